@@ -1,0 +1,1 @@
+"""Rhyme: time-series similarity search over HTTP."""

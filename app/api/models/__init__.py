@@ -1,0 +1,1 @@
+"""Request and response models, from which the OpenAPI document follows."""

@@ -1,0 +1,35 @@
+"""Types that several models share."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+from app.limits import MAX_TEXT
+
+NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f-\x9f]*$"
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+def example(value: JsonValue) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [value]})
+
+
+def _addressable(series_id: str) -> str:
+    if series_id in (".", ".."):
+        raise ValueError("'.' and '..' cannot stand in a URL, so they cannot be ids")
+    return series_id
+
+
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT, pattern=NO_CONTROL_CHARACTERS)]
+SeriesId = Annotated[Text, AfterValidator(_addressable)]
+CollectionName = Annotated[
+    str,
+    Field(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$",
+        description="1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit.",
+    ),
+]
+Metadata = dict[str, Any]

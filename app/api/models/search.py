@@ -1,0 +1,96 @@
+"""Searches and their hits."""
+
+from typing import Annotated, Any, Self
+
+import msgspec
+from pydantic import BaseModel, Field, model_validator
+
+from app.api.models.base import Metadata, Request, SeriesId, Text, example
+from app.api.models.filters import Filter, conditions_of
+from app.api.models.values import Signal, signal_json
+from app.index import ranking
+from app.limits import MAX_HITS, MAX_K, MAX_QUERIES
+from app.methods.series import Series
+
+
+class Query(Signal):
+    """`values`, `channels`, or the `id` of a stored series, which is left out of its own hits."""
+
+    id: SeriesId | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        has_signal = bool(self.values or self.channels or self.times or self.timestamps)
+        if has_signal == (self.id is not None):
+            raise ValueError("give exactly one of values, channels and id")
+        if has_signal:
+            self.check_signal()
+        return self
+
+    def subject(self) -> Series | str:
+        return self.id or self.series()
+
+
+class SearchOptions(Request):
+    k: int = Field(10, ge=1, le=MAX_K)
+    filter: Filter | None = None
+    group_by: Text | None = Field(None, description="Keep the best hit per value of this field.")
+    max_distance: float | None = Field(None, ge=0, description="Leave out hits further than this.")
+    exact: bool = Field(False, description="Compare every series, without an approximate index.")
+    rerank: bool | None = Field(None, description="By default, on if the collection re-ranks.")
+    include_values: bool = False
+
+    def options(self) -> ranking.Options:
+        conditions = conditions_of(self.filter)
+        return ranking.Options(
+            self.k, conditions, self.group_by, self.max_distance, self.exact, self.rerank
+        )
+
+
+class Search(SearchOptions):
+    model_config = example({"query": {"values": [1.5, 1.8, 2, 0.5]}, "k": 10})
+
+    query: Query
+
+
+class BatchSearch(SearchOptions):
+    model_config = example({"queries": [{"values": [1.5, 1.8, 2, 0.5]}, {"id": "a"}], "k": 10})
+
+    queries: Annotated[list[Query], Field(min_length=1, max_length=MAX_QUERIES, fail_fast=True)]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.k * len(self.queries) > MAX_HITS:
+            raise ValueError(f"k times the number of queries is at most {MAX_HITS}")
+        return self
+
+
+class Hit(Signal):
+    id: str
+    score: float = Field(description="Orders the list, highest first. At most 1.")
+    distance: float = Field(description="The direct distance, before re-ranking.")
+    label: str | None
+    metadata: Metadata
+
+
+class Hits(BaseModel):
+    hits: list[Hit]
+
+
+class BatchHits(BaseModel):
+    results: list[Hits]
+
+
+def hits_json(hits: list[ranking.Hit], values: dict[int, Series]) -> dict[str, Any]:
+    items = [
+        {
+            "id": record.id,
+            "score": score,
+            "distance": distance,
+            "label": record.label,
+            "metadata": msgspec.Raw(record.metadata),
+            **(signal_json(values[record.key]) if values else {}),
+        }
+        for record, score, distance in hits
+    ]
+    return {"hits": items}

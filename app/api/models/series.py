@@ -1,0 +1,91 @@
+"""Stored series."""
+
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from pydantic import BaseModel, Field, model_validator
+
+from app.api.models.base import Metadata, Request, SeriesId, Text, example
+from app.api.models.filters import Filter
+from app.api.models.values import Signal, signal_json
+from app.limits import MAX_BATCH
+from app.methods.series import Series
+from app.store.series import Record
+
+_BATCH = Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)
+
+
+class NewSeries(Signal):
+    id: SeriesId
+    label: Text | None = None
+    metadata: Metadata | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.check_signal()
+        return self
+
+
+class Upsert(Request):
+    model_config = example(
+        {"series": [{"id": "a", "values": [1.5, None, 2, 0.5], "metadata": {"site": "north"}}]}
+    )
+
+    series: Annotated[list[NewSeries], _BATCH]
+
+
+class Upserted(BaseModel):
+    created: int
+    updated: int
+    searchable: bool
+
+
+class SeriesPatch(Request):
+    """A JSON Merge Patch: what is left out stays, and null removes."""
+
+    model_config = example({"label": "normal", "metadata": {"checked": True}})
+
+    label: Text | None = None
+    metadata: Metadata | None = None
+
+
+class Deletion(Request):
+    model_config = example({"filter": [{"field": "site", "eq": "north"}]})
+
+    ids: Annotated[list[SeriesId], _BATCH] | None = None
+    filter: Filter | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.ids is None) == (self.filter is None) or self.filter == []:
+            raise ValueError("give either ids, or a filter with at least one condition")
+        return self
+
+
+class Deleted(BaseModel):
+    deleted: int
+
+
+class StoredSeries(Signal):
+    id: str
+    label: str | None
+    metadata: Metadata
+    state: Literal["pending", "searchable", "failed"] | None = Field(
+        None, description="In listings only."
+    )
+    error: str | None = Field(None, description="Why it could not be embedded.")
+
+
+class SeriesPage(BaseModel):
+    items: list[StoredSeries]
+    next_cursor: str | None
+
+
+def series_json(record: Record, values: Series | None) -> dict[str, Any]:
+    signal = signal_json(values) if values else {}
+    return {
+        "id": record.id,
+        **signal,
+        "label": record.label,
+        "metadata": msgspec.Raw(record.metadata),
+    }

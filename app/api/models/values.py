@@ -1,0 +1,100 @@
+"""A series' values, as they are sent and as they are returned."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.api.models.base import Request, Text
+from app.limits import MAX_CHANNELS, MAX_MAGNITUDE, MAX_POINTS
+from app.methods.series import UNNAMED, Channel, Series
+
+Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+_POINTS = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
+Values = Annotated[list[Number | None], _POINTS, Field(description="Null is a missing value.")]
+
+
+def seconds_of(timestamp: str) -> float:
+    try:
+        moment = datetime.fromisoformat(timestamp.upper())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except ValueError:
+        raise ValueError(f"{timestamp[:40]!r} is not a time like 2026-01-31T08:00:00Z") from None
+
+
+class Timed(Request):
+    times: Annotated[list[Number], _POINTS] | None = Field(None, description="In seconds.")
+    timestamps: Annotated[list[Annotated[str, Field(max_length=64)]], _POINTS] | None = Field(
+        None, description="RFC 3339, instead of `times`. UTC where no offset is given."
+    )
+
+    def check_times(self, values: list[float | None]) -> None:
+        if self.times and self.timestamps:
+            raise ValueError("give times or timestamps, not both")
+        if (moments := self.times or self.timestamps) and len(moments) != len(values):
+            field = "times" if self.times else "timestamps"
+            raise ValueError(f"it has {len(values)} values but {len(moments)} {field}")
+        for timestamp in self.timestamps or ():
+            seconds_of(timestamp)
+
+    def channel(self, name: str, values: list[float | None]) -> Channel:
+        times = self.times or (self.timestamps and list(map(seconds_of, self.timestamps)))
+        seconds = np.array(times, np.float64) if times else None
+        return Channel(name, np.array(values, np.float64), seconds, self.timestamps)
+
+
+class NamedChannel(Timed):
+    name: Text
+    values: Values
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.check_times(self.values)
+        return self
+
+
+class Signal(Timed):
+    """Either `values`, or named `channels`."""
+
+    values: Values | None = None
+    channels: (
+        Annotated[list[NamedChannel], Field(min_length=1, max_length=MAX_CHANNELS, fail_fast=True)]
+        | None
+    ) = None
+
+    def check_signal(self) -> None:
+        if self.channels is None:
+            if self.values is None:
+                raise ValueError("give values or channels")
+            self.check_times(self.values)
+        elif self.values or self.times or self.timestamps:
+            raise ValueError("with channels, the values and times go inside each channel")
+        elif len({channel.name for channel in self.channels}) < len(self.channels):
+            raise ValueError("two of its channels have the same name")
+        rows = [self.values] if self.values else [channel.values for channel in self.channels or ()]
+        if all(value is None for row in rows for value in row):
+            raise ValueError("all its values are missing")
+
+    def series(self) -> Series:
+        if self.values:
+            return (self.channel(UNNAMED, self.values),)
+        return tuple(
+            channel.channel(channel.name, channel.values) for channel in self.channels or ()
+        )
+
+
+def signal_json(series: Series) -> dict[str, Any]:
+    """The inverse of `Signal.series`. The encoder writes NaN as null."""
+    if series[0].name == UNNAMED:
+        return _points_json(series[0])
+    return {"channels": [{"name": channel.name, **_points_json(channel)} for channel in series]}
+
+
+def _points_json(channel: Channel) -> dict[str, Any]:
+    points: dict[str, Any] = {"values": channel.values.tolist()}
+    if channel.timestamps:
+        points["timestamps"] = channel.timestamps
+    elif channel.times is not None:
+        points["times"] = channel.times.tolist()
+    return points

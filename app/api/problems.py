@@ -1,0 +1,98 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from app.api.models.base import NO_CONTROL_CHARACTERS
+from app.errors import RhymeError
+from app.limits import MAX_MAGNITUDE, MAX_TEXT
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable. Match on this, not on the wording.")
+    detail: str
+    series: str | None = Field(None, description="The id of the series at fault.")
+    field: str | None = Field(None, description="Where in the request the fault lies.")
+
+
+def problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **where: Any
+) -> Response:
+    body = Problem(
+        title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, **where
+    )
+    return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def declared(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses` for the errors that it can give."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+
+
+def handle_problems(app: FastAPI) -> None:
+    @app.exception_handler(RhymeError)
+    async def known(_: Request, error: RhymeError) -> Response:
+        return problem(
+            error.status, error.code, error.detail, series=error.series, field=error.field
+        )
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        return _invalid(error.errors(), error.body)
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        # FastAPI wraps whatever is raised while it reads a body.
+        if isinstance(error.__cause__, RhymeError):
+            return await known(request, error.__cause__)
+        code = HTTPStatus(error.status_code).name.lower()
+        return problem(error.status_code, code, error.detail, error.headers)
+
+    @app.exception_handler(Exception)
+    async def unexpected(_: Request, error: Exception) -> Response:
+        return problem(500, "internal_error", "Something went wrong. The server's log has details.")
+
+
+def _invalid(errors: Sequence[Any], body: Any) -> Response:
+    """Names the place and never repeats the input, which may be huge or not valid in JSON."""
+    # A misspelt field also makes the right one missing, and the misspelling is the cause.
+    error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
+    _, *path = error["loc"]
+    field = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:MAX_TEXT]}" for p in path).lstrip(
+        "."
+    )
+    code, cause = _cause(error)
+    series_id = None
+    if len(path) > 1 and path[0] == "series" and isinstance(item := body["series"][path[1]], dict):
+        series_id = item["id"][:MAX_TEXT] if isinstance(item.get("id"), str) else None
+    place = f"Series {series_id!r}, at {field}" if series_id else field or "The body"
+    return problem(422, code, f"{place}: {cause}.", series=series_id, field=field or None)
+
+
+def _cause(error: Any) -> tuple[str, str]:
+    kind, context = error["type"], error.get("ctx", {})
+    if kind == "extra_forbidden":
+        return "unknown_field", "there is no such field"
+    if kind == "finite_number":
+        return "not_finite", "NaN and infinity are refused; a missing value is written null"
+    if MAX_MAGNITUDE in (context.get("le"), -context.get("ge", 0)):
+        return "not_finite", f"numbers must lie within ±{MAX_MAGNITUDE}"
+    if context.get("pattern") == NO_CONTROL_CHARACTERS:
+        return "invalid_request", "control characters are refused"
+    if kind == "too_short":
+        return "invalid_request", "it is empty"
+    message = error["msg"].removeprefix("Value error, ")
+    code = "limit_exceeded" if kind in ("too_long", "string_too_long") else "invalid_request"
+    return code, message[0].lower() + message[1:]

@@ -1,0 +1,90 @@
+"""Series."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.cursors import decode_cursor, encode_cursor
+from app.api.lanes import lanes_of
+from app.api.models.filters import conditions_of
+from app.api.models.series import (
+    Deleted,
+    Deletion,
+    SeriesPage,
+    SeriesPatch,
+    StoredSeries,
+    Upsert,
+    Upserted,
+    series_json,
+)
+from app.api.problems import declared
+from app.api.routes.parameters import BODY_ERRORS, Cursor, Id, Limit, Name
+from app.api.transport import JsonRoute, engine_of, reply
+from app.service import reading, writing
+
+router = APIRouter(
+    prefix="/collections/{name}", tags=["series"], route_class=JsonRoute, responses=declared(404)
+)
+STORED = {"model": Upserted, "description": "Stored, and not yet searchable"}
+
+
+@router.post("/series", response_model=Upserted, responses={202: STORED, **declared(*BODY_ERRORS)})
+async def upsert_series(
+    request: Request,
+    name: Name,
+    body: Upsert,
+    wait: Annotated[bool, Query(description="Answer when the series are searchable.")] = True,
+) -> Response:
+    """Add series, or replace those with the same ids. All are stored, or none."""
+
+    def upsert() -> Response:
+        batch = [writing.Incoming(s.id, s.series(), s.label, s.metadata or {}) for s in body.series]
+        written = writing.upsert(engine_of(request), name, batch, wait)
+        return reply(written._asdict(), 200 if written.searchable else 202)
+
+    return await lanes_of(request).writes.run(upsert)
+
+
+@router.get("/series", response_model=SeriesPage)
+def list_series(
+    request: Request,
+    name: Name,
+    cursor: Cursor = None,
+    limit: Limit = 100,
+    include_values: bool = False,
+) -> Response:
+    """A page of series, in order of id."""
+    page = reading.page(engine_of(request), name, decode_cursor(cursor), limit, include_values)
+    items = [
+        series_json(record, values) | {"state": record.state, "error": record.error}
+        for record, values in page.items
+    ]
+    return reply({"items": items, "next_cursor": encode_cursor(page.last_id)})
+
+
+@router.get("/series/{id:path}", response_model=StoredSeries)
+def get_series(request: Request, name: Name, id: Id) -> Response:
+    """A series, exactly as it was sent."""
+    return reply(series_json(*reading.get(engine_of(request), name, id)))
+
+
+@router.patch("/series/{id:path}", response_model=StoredSeries, responses=declared(*BODY_ERRORS))
+def update_series(request: Request, name: Name, id: Id, body: SeriesPatch) -> Response:
+    """Change a series' label or metadata. Nothing is embedded again."""
+    changes = {field: getattr(body, field) for field in body.model_fields_set}
+    return reply(series_json(writing.patch(engine_of(request), name, id, changes), None))
+
+
+@router.delete("/series/{id:path}", status_code=204)
+def delete_series(request: Request, name: Name, id: Id) -> None:
+    """Delete one series."""
+    writing.delete_one(engine_of(request), name, id)
+
+
+@router.post("/delete", responses=declared(*BODY_ERRORS))
+def delete_many_series(request: Request, name: Name, body: Deletion) -> Deleted:
+    """Delete the series that have these ids, or that match a filter."""
+    engine = engine_of(request)
+    if body.ids:
+        return Deleted(deleted=writing.delete_ids(engine, name, body.ids))
+    return Deleted(deleted=writing.delete_matching(engine, name, conditions_of(body.filter)))

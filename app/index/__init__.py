@@ -1,0 +1,1 @@
+"""Generations in memory: FAISS, filters and context rows."""

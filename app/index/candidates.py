@@ -1,0 +1,134 @@
+"""FAISS, which proposes the nearest rows. No other module imports it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import faiss
+import numpy as np
+
+from app.methods.arrays import Arrays, Floats, Ints, Mask
+from app.methods.frame import Frame
+from app.methods.parallel import parallel_map, slices
+
+# Up to this many rows every one is compared. Beyond it they are sorted into cells.
+FLAT_LIMIT = 20_000
+TRAINING_ROWS_PER_CELL = 48
+TARGET_RECALL = 0.995
+CALIBRATION_QUERIES, CALIBRATION_DEPTH = 400, 11
+# However few probes recall needs, enough cells are opened to hold this many rows per one wanted.
+ROWS_PER_RESULT = 12
+# In spreads. Fits float16, in which cells hold their vectors.
+COORDINATE_LIMIT = 6e4
+# The relative error of a squared distance that FAISS computes by matrix products.
+ROUNDING = 1e-5
+
+
+@dataclass(frozen=True)
+class Cells:
+    """An inverted-file layout as plain arrays, from which the index is filled without a search."""
+
+    centroids: Floats
+    assignment: Ints
+    probes: Ints
+
+    @classmethod
+    def fit(cls, frame: Frame, vectors: Floats) -> Self:
+        random = np.random.default_rng(0)
+        count = int(2 * np.sqrt(len(vectors)))
+        training = _framed(
+            frame, vectors[random.permutation(len(vectors))[: count * TRAINING_ROWS_PER_CELL]]
+        )
+        _one_thread()
+        means = faiss.Kmeans(vectors.shape[1], count, niter=8, seed=0, min_points_per_centroid=1)
+        means.train(training)
+
+        def assign(part: slice) -> Any:
+            _one_thread()
+            return means.index.assign(_framed(frame, vectors[part]), 1)[:, 0]
+
+        assignment = np.concatenate(parallel_map(assign, slices(len(vectors), 8192)))
+        queries = _framed(frame, vectors[random.permutation(len(vectors))[:CALIBRATION_QUERIES]])
+        # The probes needed are the ranks of the cells in which true neighbours lie.
+        cell_ranks = means.index.assign(queries, count).argsort(axis=1)
+        truth = assignment[_exact_neighbours(frame, vectors, queries)[:, 1:]]
+        needed = np.quantile(np.take_along_axis(cell_ranks, truth, axis=1), TARGET_RECALL)
+        return cls(means.centroids, assignment.astype(np.int32), np.array([int(needed) + 2]))
+
+    def arrays(self) -> Arrays:
+        return dict(vars(self))
+
+
+class CandidateIndex:
+    """Rows are numbered as they are added. Adding must not overlap with anything else."""
+
+    def __init__(self, frame: Frame, cells: Cells | None) -> None:
+        self._frame, self._cells = frame, cells
+        width = len(frame.centre)
+        self._index: Any = faiss.IndexFlatL2(width)
+        if cells:
+            self._index.add(cells.centroids)
+            half = faiss.ScalarQuantizer.QT_fp16
+            self._index = faiss.IndexIVFScalarQuantizer(
+                self._index, width, len(cells.centroids), half, faiss.METRIC_L2, False
+            )
+            self._index.is_trained = True
+
+    @property
+    def approximate(self) -> bool:
+        return self._cells is not None
+
+    def add(self, vectors: Floats) -> None:
+        _one_thread()
+        for part in slices(len(vectors), 8192):
+            framed, first = _framed(self._frame, vectors[part]), self._index.ntotal
+            if self._cells and first + len(framed) <= len(self._cells.assignment):
+                cells = self._cells.assignment[first : first + len(framed)].astype(np.int64)
+                self._index.add_core(
+                    len(framed), faiss.swig_ptr(framed), None, faiss.swig_ptr(cells)
+                )
+            else:
+                self._index.add(framed)
+
+    def search(
+        self, queries: Floats, count: int, allowed: Mask | None = None, effort: float = 1
+    ) -> tuple[Ints, Floats]:
+        """The nearest rows, padded with -1, and a distance that all the others are beyond.
+
+        `effort` multiplies the cells that are opened.
+        """
+        _one_thread()
+        options = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
+        if self._cells:
+            total = len(self._cells.centroids)
+            filling = ROWS_PER_RESULT * count * total / self._index.ntotal
+            options.nprobe = int(min(total, effort * max(self._cells.probes[0], filling)))
+        if allowed is not None:
+            # FAISS borrows these two, so they must outlive the search.
+            bits = np.packbits(allowed, bitorder="little")
+            options.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841
+        framed = _framed(self._frame, queries)
+        squares, rows = self._index.search(framed, count, params=options)
+        last = squares[:, -1].astype(np.float64)
+        certain = last - ROUNDING * (last + np.einsum("ij,ij->i", framed, framed))
+        return rows, np.sqrt(certain.clip(min=0)) * self._frame.spread
+
+
+def _framed(frame: Frame, vectors: Floats) -> Floats:
+    """Centred in float64 before the cast, so a large offset or a tiny scale costs no precision."""
+    limit = COORDINATE_LIMIT * frame.spread
+    return ((vectors - frame.centre).clip(-limit, limit) / frame.spread).astype(np.float32)
+
+
+def _exact_neighbours(frame: Frame, vectors: Floats, queries: Floats) -> Ints:
+    heap = faiss.ResultHeap(len(queries), CALIBRATION_DEPTH)
+    for part in slices(len(vectors), 65_536):
+        squares, rows = faiss.knn(queries, _framed(frame, vectors[part]), CALIBRATION_DEPTH)
+        heap.add_result(squares, rows + part.start)
+    heap.finalize()
+    found: Ints = heap.I
+    return found
+
+
+def _one_thread() -> None:
+    """OpenMP's setting is per calling thread, and work is spread by our own pool."""
+    faiss.omp_set_num_threads(1)

@@ -1,0 +1,131 @@
+"""From query vectors to hits.
+
+A row's score depends on the query alone, never on k or a filter. Rows outside the query's context
+score by distance only, so the best k are among the context's rows and the nearest ones. The
+nearest are widened until no row beyond them could be a hit.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.index.attributes import Condition
+from app.index.replica import Replica
+from app.index.vectors import Nearest, Subset
+from app.methods.arrays import Floats, Ints
+from app.methods.rerank.context import SEEDS, blend
+from app.store.series import Record
+
+# Rows fetched beyond k, so that a tie or a rounding error seldom needs a second search.
+SPARE = 8
+WIDENING = 8
+_NO_CONTEXT: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty(0)
+
+
+@dataclass(frozen=True)
+class Options:
+    k: int
+    conditions: Sequence[Condition] = ()
+    group_by: str | None = None
+    max_distance: float | None = None
+    exact: bool = False
+    # None follows the collection.
+    rerank: bool | None = None
+
+
+class Probe(NamedTuple):
+    """An embedded query. `own_row` is left out of its hits."""
+
+    vector: Floats
+    digest: int
+    own_row: int | None = None
+
+
+class Hit(NamedTuple):
+    record: Record
+    score: float
+    distance: float
+
+
+class Ranking:
+    """One request's search of a replica. The caller holds the replica's lock."""
+
+    def __init__(self, replica: Replica, options: Options) -> None:
+        self._replica, self._options = replica, options
+        self._context = None if options.rerank is False else replica.context
+        self._groups = replica.attributes.groups(options.group_by) if options.group_by else None
+        self._allowed = replica.live
+        if options.conditions:
+            matching = replica.attributes.matching(options.conditions)
+            self._allowed = Subset(replica.live.mask & matching)
+
+    def hits(self, probes: Sequence[Probe]) -> list[list[Hit]]:
+        if not self._allowed.size:
+            return [[] for _ in probes]
+        queries = np.stack([probe.vector for probe in probes])
+        found = around = self._nearest(queries, max(self._options.k, SEEDS), self._allowed)
+        if self._context and self._allowed is not self._replica.live:
+            # Context comes from the whole collection, whatever the filter keeps.
+            around = self._nearest(queries, SEEDS, self._replica.live)
+        return list(map(self._best, probes, found, around))
+
+    def _best(self, probe: Probe, first: Nearest, around: Nearest) -> list[Hit]:
+        context_rows, affinities = self._affinities(probe, around)
+        context_distances = self._replica.vectors.distances(probe.vector, context_rows)
+        k, threshold = self._options.k, self._options.max_distance
+        for found in self._widening(probe, first, self._allowed):
+            rows, distances, affinity = found.rows, found.distances, np.zeros(len(found.rows))
+            if len(context_rows):
+                new = ~np.isin(rows, context_rows)
+                rows = np.concatenate([context_rows, rows[new]])
+                distances = np.concatenate([context_distances, distances[new]])
+                affinity = np.concatenate([affinities, affinity[new]])
+            affinity[distances == 0] = 1
+            scores = self._scores(distances, affinity)
+            best = self._order(probe, rows, distances, scores)[:k]
+            if found.bound == np.inf or (threshold is not None and found.bound > threshold):
+                break
+            # A row at distance 0 has full affinity, so a bound of 0 rules nothing out.
+            if len(best) == k and found.bound > 0:
+                beyond = self._scores(np.float64(found.bound), 0.0)
+                if distances[best[-1]] < found.bound or scores[best[-1]] > beyond:
+                    break
+        records = map(self._replica.attributes.records.__getitem__, rows[best].tolist())
+        return list(map(Hit, records, scores[best].tolist(), distances[best].tolist()))
+
+    def _scores(self, distances: Any, affinities: Floats | float) -> Any:
+        similarities = 1 / (1 + distances / self._replica.vectors.frame.spread)
+        return blend(similarities, affinities) if self._context else similarities
+
+    def _order(self, probe: Probe, rows: Ints, distances: Floats, scores: Floats) -> Ints:
+        """Positions of the eligible rows, best first. Ties go to the query's twin, then by age."""
+        differs = self._replica.digests.array[rows] != probe.digest
+        order = np.lexsort((self._replica.keys.array[rows], differs, distances, -scores))
+        if probe.own_row is not None:
+            order = order[rows[order] != probe.own_row]
+        if self._options.max_distance is not None:
+            order = order[distances[order] <= self._options.max_distance]
+        if self._groups is not None:
+            order = order[np.sort(np.unique(self._groups[rows[order]], return_index=True)[1])]
+        return order
+
+    def _affinities(self, probe: Probe, around: Nearest) -> tuple[Ints, Floats]:
+        if self._context is None:
+            return _NO_CONTEXT
+        for found in self._widening(probe, around, self._replica.live):
+            seeds = np.lexsort((self._replica.keys.array[found.rows], found.distances))[:SEEDS]
+            if found.distances[seeds[-1]] < found.bound:
+                break
+        rows, affinities = self._context.affinities(found.rows[seeds], found.distances[seeds])
+        kept = self._allowed.mask[rows]
+        return rows[kept], affinities[kept]
+
+    def _widening(self, probe: Probe, found: Nearest, among: Subset) -> Iterator[Nearest]:
+        while True:
+            yield found
+            (found,) = self._nearest(probe.vector[None], WIDENING * len(found.rows), among)
+
+    def _nearest(self, queries: Floats, count: int, among: Subset) -> list[Nearest]:
+        return self._replica.vectors.nearest(queries, count + SPARE, among, self._options.exact)

@@ -1,0 +1,78 @@
+"""Linear maps from many features to a short vector, learned without labels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from app.methods.arrays import Arrays, Floats, unit_rows
+
+VIEW_DIMENSIONS = 48
+JOINED_DIMENSIONS = 128
+# Added to each feature's deviation, as a share of the mean one: a nearly constant feature is noise.
+DEVIATION_FLOOR = 0.1
+WHITENING_ROUNDS = 2
+WHITENING_SHRINKAGE = 0.2
+# Neighbours per series, as a multiple of the root of the sample's size.
+NEIGHBOUR_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Centres, multiplies, and scales the result to length 1."""
+
+    centre: Floats
+    matrix: Floats
+
+    @classmethod
+    def of(cls, centre: Floats, matrix: Floats) -> Self:
+        return cls(centre.astype(np.float32), np.ascontiguousarray(matrix, np.float32))
+
+    def __call__(self, features: Floats) -> Floats:
+        return unit_rows((features - self.centre) @ self.matrix)
+
+    def arrays(self) -> Arrays:
+        return {"centre": self.centre, "matrix": self.matrix}
+
+
+def principal_projection(features: Floats, standardise: bool) -> Projection:
+    """Onto the leading principal components of one view."""
+    centre = features.mean(axis=0)
+    centred = features - centre
+    deviations = centred.std(axis=0) if standardise else np.ones_like(centre)
+    deviations += DEVIATION_FLOOR * deviations.mean() or 1
+    centred /= deviations
+    count = min(VIEW_DIMENSIONS, *centred.shape)
+    _, _, axes = randomized_svd(centred, count, n_iter=3, random_state=0)
+    return Projection.of(centre, axes.T / deviations[:, None])
+
+
+def neighbour_whitening(joined: Floats) -> Projection:
+    """Shrinks the directions in which near neighbours differ.
+
+    Near neighbours are mostly the same kind of thing, so what separates them is mostly noise,
+    phase or warping. Whitening by the covariance of their differences is discriminant analysis
+    with neighbours standing in for classes. It also weights the views for this collection.
+    """
+    centre = joined.mean(axis=0)
+    centred = projected = joined - centre
+    for _ in range(WHITENING_ROUNDS):
+        variances, axes = np.linalg.eigh(_neighbour_covariance(centred, unit_rows(projected)))
+        variances = np.maximum(variances, 1e-12)
+        floor = WHITENING_SHRINKAGE * np.square(variances).sum() / variances.sum()
+        whitening = axes / np.sqrt(variances + floor)
+        whitened = centred @ whitening
+        _, directions = np.linalg.eigh(whitened.T @ whitened)
+        matrix = whitening @ directions[:, -JOINED_DIMENSIONS:]
+        projected = (centred @ matrix).astype(np.float32)
+    return Projection.of(centre, matrix)
+
+
+def _neighbour_covariance(vectors: Floats, judged_by: Floats) -> Floats:
+    similarities = judged_by @ judged_by.T
+    np.fill_diagonal(similarities, -np.inf)
+    count = max(2, round(NEIGHBOUR_SHARE * np.sqrt(len(vectors))))
+    neighbours = np.argpartition(similarities, -count, axis=1)[:, -count:]
+    differences = (vectors[:, None] - vectors[neighbours]).reshape(-1, vectors.shape[1])
+    return (differences.T @ differences).astype(np.float64) / len(differences)

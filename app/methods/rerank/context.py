@@ -1,0 +1,132 @@
+"""Re-ranks any query, and any series added later, from lists that were re-ranked at build time.
+
+Each distinct vector of a build is a node with a context row: its re-ranked list, weighted by
+rank. Everything else stands in for a weighted mixture of nodes, its anchors. A query's score for
+a series is the mean, over both their anchors, of one's weight in the other's row.
+"""
+
+import numpy as np
+
+from app.methods.arrays import Floats, Ints
+from app.methods.growing import Growing
+from app.methods.parallel import kernel
+
+SEEDS = 8
+# Mixture weights fall with this power of the distance.
+FALL_OFF = 8
+# The direct similarity's weight in a score, beside 1 for the context. It keeps first hits right.
+DIRECT_WEIGHT = 1.5
+# A node's radius is its distance to the neighbour of this rank.
+RADIUS_RANK = 10
+
+
+class Context:
+    def __init__(self, lists: Ints, radii: Floats, nodes: Ints) -> None:
+        """`nodes` gives the node of each row that the generation was built on."""
+        self._lists, self._radii, self._nodes = lists, radii, nodes
+        ranks = np.arange(1, lists.shape[1] + 1)
+        self._rank_weights = (1 - np.log(ranks) / np.log(len(ranks) + 1)).astype(np.float32)
+        # An entry ties a row to one anchor. A row's entries are adjacent, and a node's are chained.
+        self._row_starts = Growing(np.int64)
+        self._row_starts.extend([0])
+        self._entries = Growing(np.int32, 3)
+        self._weights = Growing(np.float32)
+        self._last_entries = np.full(len(lists), -1, np.int32)
+        self._attach(nodes[:, None], np.ones((len(nodes), 1)))
+
+    def extend(self, nearest: Ints, distances: Floats) -> None:
+        """Add rows, given each one's nearest built rows in order."""
+        anchors = self._nodes[nearest]
+        # The graph knows little about a series that lies far outside its anchors' surroundings.
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            trust = np.fmin(1, np.square(self._radii[anchors] / distances))
+        self._attach(anchors, mixture_weights(distances) * trust)
+
+    def affinities(self, seeds: Ints, distances: Floats) -> tuple[Ints, Floats]:
+        """The rows that share context with a query whose nearest rows are `seeds`, and how much."""
+        return _affinities(
+            seeds,
+            mixture_weights(distances),
+            self._lists,
+            self._rank_weights,
+            self._row_starts.array,
+            self._entries.array,
+            self._weights.array,
+            self._last_entries,
+            np.zeros(len(self._lists), np.float32),
+            np.zeros(len(self._row_starts), np.float32),
+        )
+
+    def _attach(self, anchors: Ints, weights: Floats) -> None:
+        count, width = anchors.shape
+        first_row, first_entry = len(self._row_starts) - 1, len(self._weights)
+        rows = np.arange(first_row, first_row + count).repeat(width)
+        self._entries.extend(np.column_stack([rows, anchors.ravel(), rows]))
+        self._weights.extend(weights.ravel())
+        self._row_starts.extend(first_entry + width * np.arange(1, count + 1))
+        _chain(self._entries.array, first_entry, self._last_entries)
+
+
+def mixture_weights(distances: Floats) -> Floats:
+    """Weights along the last axis, which is sorted. Exact matches take all the weight."""
+    ratios = np.divide(
+        distances[..., :1], distances, out=np.ones_like(distances), where=distances > 0
+    )
+    weights = ratios**FALL_OFF
+    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def blend(similarities: Floats, affinities: Floats | float) -> Floats:
+    return (affinities + DIRECT_WEIGHT * similarities) / (1 + DIRECT_WEIGHT)
+
+
+ROW, NODE, PREVIOUS = range(3)
+
+
+@kernel
+def _chain(entries: Ints, first: int, last_entries: Ints) -> None:
+    for entry in range(first, len(entries)):
+        entries[entry, PREVIOUS] = last_entries[entries[entry, NODE]]
+        last_entries[entries[entry, NODE]] = entry
+
+
+@kernel
+def _affinities(
+    seeds: Ints,
+    seed_weights: Floats,
+    lists: Ints,
+    rank_weights: Floats,
+    row_starts: Ints,
+    entries: Ints,
+    weights: Floats,
+    last_entries: Ints,
+    by_node: Floats,
+    by_row: Floats,
+) -> tuple[Ints, Floats]:
+    negligible = 1e-6
+    nodes, rows = [], []
+    for s in range(len(seeds)):
+        for entry in range(row_starts[seeds[s]], row_starts[seeds[s] + 1]):
+            weight, listed = seed_weights[s] * weights[entry], lists[entries[entry, NODE]]
+            for rank in range(len(listed) if weight > negligible else 0):
+                if by_node[listed[rank]] == 0:
+                    nodes.append(listed[rank])
+                by_node[listed[rank]] += weight * rank_weights[rank]
+    for node in nodes:
+        entry = last_entries[node]
+        while entry >= 0:
+            if weights[entry] > negligible:
+                if by_row[entries[entry, ROW]] == 0:
+                    rows.append(np.int64(entries[entry, ROW]))
+                by_row[entries[entry, ROW]] += weights[entry] * by_node[node]
+            entry = entries[entry, PREVIOUS]
+    # A row added since the build is in no list, not even first in its own.
+    for s in range(len(seeds)):
+        if by_row[seeds[s]] == 0:
+            rows.append(seeds[s])
+        by_row[seeds[s]] = max(by_row[seeds[s]], seed_weights[s], negligible)
+    found, affinities = np.empty(len(rows), np.int64), np.empty(len(rows), np.float64)
+    for position, row in enumerate(rows):
+        found[position], affinities[position] = row, min(by_row[row], 1)
+    return found, affinities

@@ -1,0 +1,54 @@
+"""A series as it was sent, and its values on an even grid."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.methods.arrays import Floats
+
+# The name of the one channel of a series that was sent as plain `values`.
+UNNAMED = ""
+
+
+class Channel(NamedTuple):
+    """Float64 values, NaN where missing. `timestamps` keeps the spelling that `times` came from."""
+
+    name: str
+    values: Floats
+    times: Floats | None = None
+    timestamps: list[str] | None = None
+
+
+Series = tuple[Channel, ...]
+
+
+def time_span(series: Series) -> tuple[float, float] | None:
+    """The earliest and latest time over all channels that have times."""
+    timed = [channel.times for channel in series if channel.times is not None]
+    if not timed:
+        return None
+    return min(float(times.min()) for times in timed), max(float(times.max()) for times in timed)
+
+
+def on_grid(channel: Channel, span: tuple[float, float] | None, length: int) -> Floats:
+    """The channel at `length` even steps across `span`, or all NaN if it was never observed.
+
+    Gaps are bridged by straight lines, values at one time are averaged, and a longer channel is
+    averaged down so that nothing aliases.
+    """
+    observed = ~np.isnan(channel.values)
+    if not observed.any():
+        return np.full(length, np.nan)
+    # Working on differences from one value keeps a flat channel exactly flat.
+    level = channel.values[observed.argmax()]
+    values = channel.values[observed] - level
+    if channel.times is None or span is None or span[0] == span[1]:
+        positions = np.flatnonzero(observed) / max(len(observed) - 1, 1)
+    else:
+        moments = (channel.times[observed] - span[0]) / (span[1] - span[0])
+        positions, groups = np.unique(moments, return_inverse=True)
+        values = np.bincount(groups, values) / np.bincount(groups)
+    fineness = -(-len(observed) // length)
+    fine = np.interp(np.linspace(0, 1, length * fineness), positions, values)
+    result: Floats = fine.reshape(length, fineness).mean(axis=1) + level
+    return result

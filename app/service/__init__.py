@@ -1,0 +1,1 @@
+"""Use cases: collections, ingest, search and the jobs behind them."""

@@ -1,0 +1,119 @@
+"""The job that makes a batch of stored series searchable."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.methods.arrays import Floats
+from app.methods.parallel import slices
+from app.service.attempt import Attempt
+from app.service.engine import Engine
+from app.service.fits import Fit, Sample, first_generation, sample_records
+from app.service.schedule import EMBED
+from app.store import collections, generations, jobs, series
+from app.store.collections import Collection
+from app.store.generations import Segment
+
+# Series per job. Several workers share a large write, and a failure repeats little.
+BATCH = 1024
+# The vectors that are already computed, by the digest of their series.
+Known = dict[int, Floats]
+
+
+def queue_embedding(connection: Connection, collection: Collection, keys: range) -> None:
+    for part in slices(len(keys), BATCH):
+        batch = keys[part]
+        jobs.add(connection, collection.id, EMBED, {"start": batch.start, "stop": batch.stop})
+
+
+def embed(attempt: Attempt) -> None:
+    """Vectors go to the serving generation and to one being built, so a build never chases."""
+    engine, keys = attempt.engine, _keys(attempt)
+    known: dict[str, Known] = defaultdict(dict)
+    while True:
+        attempt.checkpoint(0)
+        with engine.database.read() as connection:
+            before = collections.get(connection, attempt.job.collection_id)
+            digests = {r.key: r.digest for r in series.pending_among(connection, before, keys)}
+            fits = {
+                target: engine.fits.of(connection, generations.get(connection, target))
+                for target in _targets(before)
+            }
+        if digests and not fits:
+            known |= _fit_first(attempt)
+            continue
+        segments = {
+            target: segment_of(engine, before, fit, digests, known[fit.id])
+            for target, fit in fits.items()
+        }
+        with attempt.changing() as (connection, collection):
+            if _targets(collection) == _targets(before):
+                series.mark_searchable(connection, collection, keys)
+                for target, segment in segments.items():
+                    generations.add_segment(connection, target, collection.version, segment)
+                attempt.end(connection, jobs.State.SUCCEEDED)
+                return
+
+
+def give_up(attempt: Attempt, connection: Connection, collection: Collection, split: bool) -> None:
+    """Retry the batch in halves until the series at fault stands alone, and fail only that."""
+    keys = _keys(attempt)
+    pending = [record.key for record in series.pending_among(connection, collection, keys)]
+    if not split or len(pending) < 2:
+        series.mark_failed(connection, collection, keys, attempt.job.error or "")
+        return
+    middle = pending[len(pending) // 2]
+    for start, stop in ((keys.start, middle), (middle, keys.stop)):
+        jobs.add(connection, collection.id, EMBED, {"start": start, "stop": stop, "suspect": True})
+
+
+def segment_of(
+    engine: Engine, collection: Collection, fit: Fit, digests: Mapping[int, int], known: Known
+) -> Segment:
+    """Vectors for the keys of `digests` that still exist. Adds the ones it computes to `known`."""
+    wanted = [key for key, digest in digests.items() if digest not in known]
+    with engine.database.read() as connection:
+        stream = series.values(connection, collection, wanted)
+        rows = {digests[key]: fit.embedder.grid.one(values) for key, values in stream}
+    if rows:
+        vectors = fit.embedder.embed(np.stack(list(rows.values())))
+        if not np.isfinite(vectors).all():
+            raise FloatingPointError("a vector is not finite")
+        known.update(zip(rows, vectors, strict=True))
+    found = {key: digest for key, digest in digests.items() if digest in known}
+    vectors = np.array([known[digest] for digest in found.values()], fit.embedder.dtype)
+    return Segment(
+        np.array(list(found), np.int64),
+        np.array(list(found.values()), np.int64),
+        vectors.reshape(len(found), len(fit.frame.centre)),
+    )
+
+
+def _keys(attempt: Attempt) -> range:
+    return range(attempt.job.parameters["start"], attempt.job.parameters["stop"])
+
+
+def _targets(collection: Collection) -> list[int]:
+    return [
+        target for target in (collection.generation_id, collection.next_generation_id) if target
+    ]
+
+
+def _fit_first(attempt: Attempt) -> dict[str, Known]:
+    """Give the collection its first generation, unless another worker is quicker."""
+    # After a failure the series at fault may be in any other batch, so only this one is sampled.
+    own = _keys(attempt) if attempt.job.parameters.get("suspect") else None
+    with attempt.engine.database.read() as connection:
+        before = collections.get(connection, attempt.job.collection_id)
+        if not (records := sample_records(connection, before, series.State.PENDING, own)):
+            return {}
+        sample = Sample.load(connection, before, records)
+    fit, known = sample.fit(before)
+    size = len(records) if own else before.pending
+    with attempt.changing() as (connection, collection):
+        if collection.generation_id is None and collection.size:
+            generation = first_generation(collection, fit, size, before.churn + size)
+            collection.generation_id = generations.create(connection, generation, fit.arrays()).id
+    return {fit.id: known}

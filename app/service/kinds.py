@@ -1,0 +1,32 @@
+"""The kinds of job. A new one is a module and an entry here."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection
+
+from app.service import building, embedding
+from app.service.attempt import Attempt
+from app.service.schedule import BUILD, EMBED
+from app.store.collections import Collection
+
+# Each lane has its own thread in a worker, so a long job in one never holds up the other.
+Lane = Literal["ingest", "build"]
+
+
+class Kind(NamedTuple):
+    lane: Lane
+    # Ends the job itself, in the transaction that stores its last result.
+    run: Callable[[Attempt], None]
+    # Cleans up after the last failed attempt. The flag says that the data may be at fault.
+    give_up: Callable[[Attempt, Connection, Collection, bool], None]
+
+
+KINDS = {
+    EMBED: Kind("ingest", embedding.embed, embedding.give_up),
+    BUILD: Kind("build", building.build, building.give_up),
+}
+LANES: dict[Lane, list[str]] = {
+    kind.lane: [name for name, other in KINDS.items() if other.lane == kind.lane]
+    for kind in KINDS.values()
+}

@@ -1,0 +1,127 @@
+"""Keeps this process's replicas up with the database, so that a search sees every earlier write."""
+
+import logging
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from app.index.replica import Changes, Replica
+from app.service.fits import Fit, Fits
+from app.store import collections, generations, series
+from app.store.collections import Collection
+from app.store.database import Database
+from app.store.generations import BUILT
+
+log = logging.getLogger(__name__)
+
+# A generation of up to this many series loads so quickly that a search just waits for it.
+QUICK_LOAD = 20_000
+
+
+class Loaded(NamedTuple):
+    generation_id: int
+    fit: Fit
+    replica: Replica
+
+
+@dataclass
+class _Slot:
+    loaded: Loaded | None = None
+    refreshing: threading.Lock = field(default_factory=threading.Lock)
+    swap: Future[None] | None = None
+
+
+class Replicas:
+    def __init__(self, database: Database, fits: Fits) -> None:
+        self._database, self._fits = database, fits
+        self._slots: dict[int, _Slot] = {}
+        self._loader = ThreadPoolExecutor(1, thread_name_prefix="loader")
+
+    def current(self, collection: Collection) -> Loaded | None:
+        """A replica that has all of `collection`'s writes, or None if nothing is searchable."""
+        if collection.generation_id is None:
+            self.forget(collection.id)
+            return None
+        slot = self._slots.setdefault(collection.id, _Slot())
+        loaded = slot.loaded
+        if loaded and loaded.replica.version >= collection.version:
+            if loaded.generation_id >= collection.generation_id:
+                return loaded
+            if collection.size > QUICK_LOAD:
+                self._swap_soon(slot, collection.id)
+                return loaded
+        return self._refresh(slot, collection.id)
+
+    def settled(self, collection: Collection) -> bool:
+        """Whether a search would be answered by the collection's latest generation."""
+        slot = self._slots.get(collection.id)
+        if slot is None or slot.loaded is None or collection.size <= QUICK_LOAD:
+            return True
+        if slot.loaded.generation_id >= (collection.generation_id or 0):
+            return True
+        self._swap_soon(slot, collection.id)
+        return False
+
+    def tidy(self) -> None:
+        """Free what other processes have deleted, and start loading their new generations."""
+        known = list(self._slots)
+        with self._database.read() as connection:
+            existing = {c.id: c for c in collections.every(connection) if c.generation_id}
+        for collection_id in known:
+            if collection_id in existing:
+                self.settled(existing[collection_id])
+            else:
+                self.forget(collection_id)
+
+    def forget(self, collection_id: int) -> None:
+        self._slots.pop(collection_id, None)
+
+    def close(self) -> None:
+        self._loader.shutdown(cancel_futures=True)
+
+    def _swap_soon(self, slot: _Slot, collection_id: int) -> None:
+        def swap() -> None:
+            try:
+                self._refresh(slot, collection_id)
+            except Exception:
+                log.exception("Could not load the new generation of collection %d", collection_id)
+
+        if slot.swap is None or slot.swap.done():
+            slot.swap = self._loader.submit(swap)
+
+    def _refresh(self, slot: _Slot, collection_id: int) -> Loaded | None:
+        with slot.refreshing, self._database.read() as connection:
+            collection = collections.get(connection, collection_id)
+            loaded = slot.loaded
+            if loaded is None or loaded.generation_id != collection.generation_id:
+                loaded = self._load(connection, collection)
+            if loaded and loaded.replica.version < collection.version:
+                changes = _changes(connection, collection, loaded)
+                try:
+                    loaded.replica.apply(changes)
+                except BaseException:
+                    slot.loaded = None
+                    raise
+            slot.loaded = loaded
+            return loaded
+
+    def _load(self, connection: Connection, collection: Collection) -> Loaded | None:
+        if (generation := generations.current(connection, collection)) is None:
+            return None
+        fit = self._fits.of(connection, generation)
+        graph = generations.get_arrays(connection, generation.id, "graph")
+        built = generations.read_segments(connection, generation.id, BUILT, BUILT)
+        return Loaded(generation.id, fit, Replica(fit.frame, graph, fit.embedder.dtype, built))
+
+
+def _changes(connection: Connection, collection: Collection, loaded: Loaded) -> Changes:
+    seen, latest = loaded.replica.version, collection.version
+    return Changes(
+        latest,
+        list(generations.read_segments(connection, loaded.generation_id, seen + 1, latest)),
+        series.searchable_since(connection, collection, seen),
+        series.removed_since(connection, collection, seen),
+    )

@@ -1,0 +1,59 @@
+"""When a collection gets a new generation.
+
+While series keep arriving, it is rebuilt each time it has quadrupled. Once writes pause, it is
+rebuilt if a twentieth of it has changed. Both keep total work proportional to what was written.
+"""
+
+import time
+from enum import IntEnum
+
+from sqlalchemy import Connection
+
+from app.store import generations, jobs
+from app.store.collections import Collection
+
+BUILD, EMBED = "build", "embed"
+STALE_SHARE = 0.05
+OUTGROWN = 3
+# A pause lasts this long, plus a second for so many series, since their build costs more.
+PAUSE_SECONDS, SERIES_PER_SECOND = 0.2, 50_000
+# A stale collection that never pauses is built after so many pauses' time.
+MAX_POSTPONEMENT = 300
+
+
+class Need(IntEnum):
+    NONE = 0
+    WHEN_QUIET = 1
+    NOW = 2
+
+
+def build_need(connection: Connection, collection: Collection) -> Need:
+    generation = generations.current(connection, collection)
+    if generation is None or not collection.searchable:
+        return Need.NONE
+    changed = collection.churn - generation.churn
+    if generation.channels != collection.channels and not collection.pending:
+        return Need.NOW
+    # A backlog that is about to double the collection would make the build stale at once.
+    if changed and changed >= OUTGROWN * generation.size:
+        return Need.NOW if collection.pending < collection.searchable else Need.NONE
+    return Need.WHEN_QUIET if changed and changed >= STALE_SHARE * generation.size else Need.NONE
+
+
+def review_build(connection: Connection, collection: Collection) -> None:
+    """Queue, postpone or withdraw the collection's one build. Call it under the row's lock."""
+    job = jobs.active(connection, collection.id, BUILD)
+    if job and (job.state == jobs.State.RUNNING or job.failures):
+        return
+    need = Need.NONE if collection.build_error else build_need(connection, collection)
+    pause = PAUSE_SECONDS + collection.size / SERIES_PER_SECOND
+    # Until the backlog is embedded it is not quiet, and the end of that work looks again.
+    delay = 0 if need == Need.NOW else pause * (MAX_POSTPONEMENT if collection.pending else 1)
+    if job is None:
+        if need:
+            jobs.add(connection, collection.id, BUILD, {}, delay)
+    elif need:
+        latest = job.created_at + pause * MAX_POSTPONEMENT
+        jobs.change(connection, job, due_at=min(time.time() + delay, latest))
+    else:
+        jobs.withdraw(connection, job)

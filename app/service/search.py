@@ -1,0 +1,94 @@
+"""Searching: embed the queries in this process, and rank a replica's rows for them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from app.errors import Invalid, Unavailable
+from app.index.ranking import Hit, Options, Probe, Ranking
+from app.limits import MAX_RETURNED_POINTS
+from app.methods.arrays import Floats
+from app.methods.series import Series
+from app.service import reading
+from app.service.channels import as_query_of
+from app.service.engine import Engine
+from app.service.replicas import Loaded
+from app.store import codec, collections, series
+from app.store.collections import Collection
+
+# A series' values, or the id of a stored one.
+Query = Series | str
+# A hit can be deleted before its values are read, and then the search is repeated.
+VALUE_ATTEMPTS = 5
+
+
+class Results(NamedTuple):
+    hits: list[list[Hit]]
+    # By key, when they were asked for.
+    values: dict[int, Series]
+
+
+def search(
+    engine: Engine, name: str, queries: Sequence[Query], options: Options, with_values: bool
+) -> Results:
+    for _ in range(VALUE_ATTEMPTS):
+        with engine.database.read() as connection:
+            collection = collections.get(connection, name)
+        hits = _hits(engine, collection, queries, options)
+        if not with_values:
+            return Results(hits, {})
+        records = [hit.record for found in hits for hit in found]
+        if reading.affordable(collection, records) < len(records):
+            detail = f"The hits have over {MAX_RETURNED_POINTS} values. Ask for fewer of them."
+            raise Invalid("reply_too_large", detail, field="include_values")
+        keys = sorted({record.key for record in records})
+        with engine.database.read() as connection:
+            values = dict(series.values(connection, collection, keys))
+        if len(values) == len(keys):
+            return Results(hits, values)
+    raise Unavailable("hits_changing", "The hits kept being replaced as they were read. Try again.")
+
+
+def _hits(
+    engine: Engine, collection: Collection, queries: Sequence[Query], options: Options
+) -> list[list[Hit]]:
+    if options.rerank and collection.config["reranker"]["method"] == "none":
+        raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
+    loaded = engine.replicas.current(collection)
+    unknown: dict[int, Series] = {}
+    digests = [_digest(engine, collection, loaded, query, unknown) for query in queries]
+    if loaded is None:
+        return [[] for _ in queries]
+    replica, embedder = loaded.replica, loaded.fit.embedder
+    embedded: dict[int, Floats] = {}
+    if unknown:
+        embedded = dict(zip(unknown, embedder.embed(embedder.grid(unknown.values())), strict=True))
+    with replica.lock.read_lock():
+        probes = [
+            Probe(
+                embedded[digest] if digest in embedded else replica.vector_of(digest),
+                digest,
+                replica.row_of_id.get(query) if isinstance(query, str) else None,
+            )
+            for query, digest in zip(queries, digests, strict=True)
+        ]
+        return Ranking(replica, options).hits(probes)
+
+
+def _digest(
+    engine: Engine,
+    collection: Collection,
+    loaded: Loaded | None,
+    query: Query,
+    unknown: dict[int, Series],
+) -> int:
+    """Adds the query to `unknown` unless its values are stored, and so have their vector."""
+    if isinstance(query, str):
+        if loaded and (row := loaded.replica.row_of_id.get(query)) is not None:
+            return int(loaded.replica.digests.array[row])
+        _, values = reading.get(engine, collection.name, query)
+    else:
+        values = as_query_of(collection.channels, query)
+    digest = codec.digest(codec.encode_series(values))
+    if not (loaded and loaded.replica.has_vector(digest)):
+        unknown[digest] = values
+    return digest

@@ -1,0 +1,53 @@
+"""An API process's chores in the background."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from app.service.engine import Engine
+from app.store import collections, jobs
+
+log = logging.getLogger(__name__)
+
+INTERVAL_SECONDS = 2.0
+JOB_RETENTION_SECONDS = 24 * 3600
+ROUNDS_PER_PURGE = 300
+
+
+@contextmanager
+def upkeep(engine: Engine) -> Iterator[None]:
+    stopping = threading.Event()
+    thread = threading.Thread(target=_run, args=(engine, stopping), name="upkeep", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def _run(engine: Engine, stopping: threading.Event) -> None:
+    rounds = 0
+    while not stopping.wait(INTERVAL_SECONDS if rounds else 0):
+        try:
+            if rounds == 0:
+                _preload(engine, stopping)
+            engine.replicas.tidy()
+            if rounds % ROUNDS_PER_PURGE == 0:
+                with engine.database.write() as connection:
+                    jobs.forget_ended(connection, time.time() - JOB_RETENTION_SECONDS)
+        except Exception as error:
+            log.warning("Upkeep failed, and will be tried again: %s", error)
+        rounds += 1
+
+
+def _preload(engine: Engine, stopping: threading.Event) -> None:
+    """Spare the first search after a restart the loading of vectors and networks."""
+    with engine.database.read() as connection:
+        stored = collections.every(connection)
+    for collection in stored:
+        if not stopping.is_set() and (loaded := engine.replicas.current(collection)):
+            for view in loaded.fit.embedder.views:
+                view.prepare()

@@ -1,0 +1,139 @@
+"""Upserting, relabelling and deleting series."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection
+
+from app.errors import Invalid, Unavailable
+from app.index.attributes import Attributes, Condition
+from app.methods.series import Series
+from app.service import metadata
+from app.service.channels import with_channels_of
+from app.service.embedding import queue_embedding
+from app.service.engine import Engine
+from app.service.reading import find
+from app.service.schedule import Need, build_need
+from app.store import collections, generations, series
+from app.store.collections import Collection
+from app.store.series import Draft, Record, State
+
+# A collection this small is rebuilt in moments, so a write that outgrows its fit waits for that.
+QUICK_BUILD = 4096
+POLL_SECONDS = 1.0
+SCAN_PAGE = 20_000
+
+
+class Incoming(NamedTuple):
+    id: str
+    series: Series
+    label: str | None
+    metadata: dict[str, Any]
+
+
+class Written(NamedTuple):
+    created: int
+    updated: int
+    searchable: bool
+
+
+def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> Written:
+    drafts: dict[str, Draft] = {}
+    for item in batch:
+        if item.id in drafts:
+            detail = f"Series {item.id!r}: its id occurs more than once in the batch."
+            raise Invalid("duplicate_id", detail, series=item.id, field="id")
+        encoded = metadata.encode(item.id, item.metadata)
+        drafts[item.id] = Draft.of(item.id, item.series, item.label, encoded)
+    with engine.changing(name) as (connection, collection):
+        stored = series.by_ids(connection, collection, list(drafts))
+        # Unchanged values keep their vector, which also makes a retried write cheap.
+        kept = {
+            id: record._replace(label=drafts[id].label, metadata=drafts[id].metadata)
+            for id, record in stored.items()
+            if record.digest == drafts[id].digest and record.state != State.FAILED
+        }
+        series.relabel(connection, collection, [r for id, r in kept.items() if r != stored[id]])
+        _remove(connection, collection, [r for id, r in stored.items() if id not in kept])
+        collection.channels = with_channels_of(collection.channels, (i[:2] for i in batch))
+        if collection.normalize is None:
+            collection.normalize = "series" if len(collection.channels) == 1 else "collection"
+        keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
+        queue_embedding(connection, collection, keys)
+    awaited = [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)]
+    searchable = wait and _wait(engine, collection.id, awaited)
+    return Written(len(drafts) - len(stored), len(stored), searchable)
+
+
+def patch(engine: Engine, name: str, series_id: str, changes: dict[str, Any]) -> Record:
+    with engine.changing(name) as (connection, collection):
+        record = find(connection, collection, series_id)
+        merged = metadata.merged(msgspec.json.decode(record.metadata), changes.get("metadata", {}))
+        record = record._replace(
+            label=changes.get("label", record.label),
+            metadata=metadata.encode(series_id, merged or {}),
+        )
+        series.relabel(connection, collection, [record])
+    return record
+
+
+def delete_one(engine: Engine, name: str, series_id: str) -> None:
+    with engine.changing(name) as (connection, collection):
+        _remove(connection, collection, [find(connection, collection, series_id)])
+
+
+def delete_ids(engine: Engine, name: str, ids: Sequence[str]) -> int:
+    with engine.changing(name) as (connection, collection):
+        found = list(series.by_ids(connection, collection, ids).values())
+        _remove(connection, collection, found)
+    return len(found)
+
+
+def delete_matching(engine: Engine, name: str, conditions: Sequence[Condition]) -> int:
+    with engine.changing(name) as (connection, collection):
+        before, after = collection.size, ""
+        while page := series.page(connection, collection, after, SCAN_PAGE):
+            matching = Attributes(page).matching(conditions).nonzero()[0]
+            _remove(connection, collection, [page[position] for position in matching])
+            after = page[-1].id
+    return before - collection.size
+
+
+def _remove(connection: Connection, collection: Collection, records: Sequence[Record]) -> None:
+    series.remove(connection, collection, records)
+    collection.build_error = None
+    if records and not collection.size:
+        # Nothing learned from the old series should shape the next ones.
+        collection.channels = []
+        collection.generation_id = collection.next_generation_id = None
+        generations.remove_unused(connection, collection)
+        series.forget_removals(connection, collection)
+
+
+def _wait(engine: Engine, collection_id: int, keys: Sequence[int]) -> bool:
+    """Whether the series became searchable in time."""
+    deadline = time.monotonic() + engine.settings.wait_seconds
+    failed: list[Record] = []
+    while True:
+        seen = engine.changed.count
+        with engine.database.read() as connection:
+            collection = collections.get(connection, collection_id)
+            unsettled = collection.pending or collection.failed
+            left = series.unsearchable(connection, collection, keys) if unsettled else []
+            quick = collection.size <= QUICK_BUILD and not collection.build_error
+            rebuilding = quick and build_need(connection, collection) == Need.NOW
+        failed += [record for record in left if record.state == State.FAILED]
+        keys = [record.key for record in left if record.state == State.PENDING]
+        remaining = deadline - time.monotonic()
+        if remaining <= 0 or not (keys or rebuilding):
+            break
+        engine.changed.wait(seen, min(remaining, POLL_SECONDS))
+    if failed:
+        detail = (
+            f"The batch is stored, but {len(failed)} of its series could not be embedded, among "
+            f"them {failed[0].id!r}. Send them again to retry. {failed[0].error}"
+        )
+        raise Unavailable("embedding_failed", detail, series=failed[0].id)
+    return not keys

@@ -1,0 +1,1 @@
+"""SQLAlchemy tables and queries. SQL is the truth: everything in memory is rebuilt from it."""

@@ -1,0 +1,116 @@
+"""Job rows: the queue, the lease and the outcome of each piece of background work."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection, case, delete, insert, select, update
+
+from app.store.tables import jobs as table
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+ENDED = (State.SUCCEEDED, State.FAILED, State.CANCELLED)
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    collection_id: int
+    kind: str
+    parameters: dict[str, Any]
+    state: State
+    # Raised by each claim. Only the current attempt may change the row.
+    attempt: int
+    # Attempts that raised, or whose worker vanished.
+    failures: int
+    due_at: float
+    progress: float
+    cancel_requested: bool
+    error: str | None
+    created_at: float
+
+
+def add(
+    connection: Connection,
+    collection_id: int,
+    kind: str,
+    parameters: dict[str, Any],
+    delay: float = 0,
+) -> None:
+    now, new_id = time.time(), uuid.uuid4().hex
+    job = Job(
+        new_id,
+        collection_id,
+        kind,
+        parameters,
+        State.QUEUED,
+        0,
+        0,
+        now + delay,
+        0,
+        False,
+        None,
+        now,
+    )
+    connection.execute(insert(table), vars(job))
+
+
+def active(connection: Connection, collection_id: int, kind: str) -> Job | None:
+    query = select(table).where(
+        table.c.collection_id == collection_id, table.c.kind == kind, table.c.state.in_(ACTIVE)
+    )
+    row = connection.execute(query.limit(1)).first()
+    return Job(*row) if row else None
+
+
+def upcoming(connection: Connection, kinds: Sequence[str], limit: int) -> list[Job]:
+    """Active jobs by the time from which they can be claimed."""
+    query = select(table).where(table.c.state.in_(ACTIVE), table.c.kind.in_(kinds))
+    return [Job(*row) for row in connection.execute(query.order_by(table.c.due_at).limit(limit))]
+
+
+def claim(connection: Connection, job_id: str, lease: float) -> Job | None:
+    """Take a job that is due, or whose worker let its lease run out."""
+    now, abandoned = time.time(), table.c.state == State.RUNNING
+    statement = (
+        update(table)
+        .where(table.c.id == job_id, table.c.state.in_(ACTIVE), table.c.due_at <= now)
+        .values(
+            state=State.RUNNING,
+            attempt=table.c.attempt + 1,
+            failures=table.c.failures + case((abandoned, 1), else_=0),
+            error=case((abandoned, "Its worker died or stopped answering."), else_=table.c.error),
+            due_at=now + lease,
+        )
+    )
+    row = connection.execute(statement.returning(table)).first()
+    return Job(*row) if row else None
+
+
+def change(connection: Connection, job: Job, **changes: Any) -> Job | None:
+    """Applies only if the row still has `job`'s state and attempt."""
+    statement = update(table).where(
+        table.c.id == job.id, table.c.state == job.state, table.c.attempt == job.attempt
+    )
+    row = connection.execute(statement.values(changes).returning(table)).first()
+    return Job(*row) if row else None
+
+
+def withdraw(connection: Connection, job: Job) -> None:
+    connection.execute(delete(table).where(table.c.id == job.id, table.c.state == State.QUEUED))
+
+
+def forget_ended(connection: Connection, before: float) -> None:
+    connection.execute(delete(table).where(table.c.state.in_(ENDED), table.c.due_at < before))

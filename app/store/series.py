@@ -1,0 +1,209 @@
+"""Series rows and their values. Writers keep the locked collection's counters in step."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+
+from app.methods.series import Series, time_span
+from app.store import codec
+from app.store.collections import Collection
+from app.store.database import in_lists
+from app.store.tables import removals, series_chunks
+from app.store.tables import series as table
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    SEARCHABLE = "searchable"
+    FAILED = "failed"
+
+
+class Record(NamedTuple):
+    """A stored series without its values. `metadata` is JSON text."""
+
+    key: int
+    id: str
+    label: str | None
+    metadata: str
+    start_time: float | None
+    length: int
+    digest: int
+    state: str
+    error: str | None
+
+
+class Draft(NamedTuple):
+    """A series encoded for storage, which is done before any lock is taken."""
+
+    id: str
+    label: str | None
+    metadata: str
+    start_time: float | None
+    length: int
+    digest: int
+    data: bytes
+
+    @classmethod
+    def of(cls, id: str, series: Series, label: str | None, metadata: str) -> "Draft":
+        data, span = codec.encode_series(series), time_span(series)
+        length = max(len(channel.values) for channel in series)
+        return cls(id, label, metadata, span[0] if span else None, length, codec.digest(data), data)
+
+
+_records = select(*(table.c[name] for name in Record._fields))
+
+
+def _of(collection: Collection) -> ColumnElement[bool]:
+    return table.c.collection_id == collection.id
+
+
+def _select(connection: Connection, query: Any) -> list[Record]:
+    return list(map(Record._make, connection.execute(query).all()))
+
+
+def by_ids(connection: Connection, collection: Collection, ids: Sequence[str]) -> dict[str, Record]:
+    queries = (_records.where(_of(collection), table.c.id.in_(part)) for part in in_lists(ids))
+    return {record.id: record for query in queries for record in _select(connection, query)}
+
+
+def page(connection: Connection, collection: Collection, after: str, limit: int) -> list[Record]:
+    query = _records.where(_of(collection), table.c.id > after).order_by(table.c.id)
+    return _select(connection, query.limit(limit))
+
+
+def pending_among(connection: Connection, collection: Collection, keys: range) -> list[Record]:
+    within = table.c.key.between(keys.start, keys.stop - 1)
+    query = _records.where(_of(collection), within, table.c.state == State.PENDING)
+    return _select(connection, query.order_by(table.c.key))
+
+
+def unsearchable(
+    connection: Connection, collection: Collection, keys: Sequence[int]
+) -> list[Record]:
+    """Those of `keys` that are pending or failed."""
+    unsettled = _records.where(_of(collection), table.c.state != State.SEARCHABLE)
+    queries = (unsettled.where(table.c.key.in_(part)) for part in in_lists(keys))
+    return [record for query in queries for record in _select(connection, query)]
+
+
+def searchable_since(connection: Connection, collection: Collection, version: int) -> list[Record]:
+    """Searchable series that were embedded or relabelled after `version`."""
+    changed = _records.where(_of(collection), table.c.version > version)
+    return _select(connection, changed.where(table.c.state == State.SEARCHABLE))
+
+
+def removed_since(connection: Connection, collection: Collection, version: int) -> Sequence[int]:
+    query = select(removals.c.key).where(removals.c.collection_id == collection.id)
+    return connection.scalars(query.where(removals.c.version > version)).all()
+
+
+def embedded_by(connection: Connection, collection: Collection, version: int) -> dict[int, int]:
+    """The digests of the series that were searchable at `version`, by increasing key."""
+    query = select(table.c.key, table.c.digest).where(_of(collection))
+    rows = connection.execute(query.where(table.c.embedded_at <= version).order_by(table.c.key))
+    return dict(rows.all())  # type: ignore[arg-type]
+
+
+def sample(
+    connection: Connection, collection: Collection, state: State, keys: range, limit: int
+) -> list[Record]:
+    """Distinct series in order of digest: a random choice that ignores ids and arrival order."""
+    chosen = (
+        select(func.min(table.c.key))
+        .where(_of(collection), table.c.state == state)
+        .where(table.c.key.between(keys.start, keys.stop - 1))
+        .group_by(table.c.digest)
+        .order_by(table.c.digest)
+        .limit(limit)
+    )
+    query = _records.where(_of(collection), table.c.key.in_(connection.scalars(chosen).all()))
+    return sorted(_select(connection, query), key=lambda record: record.digest)
+
+
+def values(
+    connection: Connection, collection: Collection, keys: Sequence[int]
+) -> Iterator[tuple[int, Series]]:
+    """Streams the series that still exist, so that long recordings are not all held at once."""
+    query = (
+        select(series_chunks.c.key, series_chunks.c.data)
+        .where(series_chunks.c.collection_id == collection.id)
+        .order_by(series_chunks.c.key, series_chunks.c.number)
+        .execution_options(yield_per=128)
+    )
+    for part in in_lists(keys):
+        with connection.execute(query.where(series_chunks.c.key.in_(part))) as rows:
+            for key, chunks in groupby(rows, lambda row: row[0]):
+                yield key, codec.decode_series(b"".join(chunk[1] for chunk in chunks))
+
+
+def add(connection: Connection, collection: Collection, drafts: Sequence[Draft]) -> range:
+    keys = range(collection.next_key, collection.next_key + len(drafts))
+    shared = {"collection_id": collection.id, "state": State.PENDING.value, "version": 0}
+    rows, chunks = [], []
+    for key, draft in zip(keys, drafts, strict=True):
+        rows.append({**shared, "key": key, **draft._asdict()})
+        for number, data in enumerate(codec.chunks(rows[-1].pop("data"))):
+            chunks.append(
+                {"collection_id": collection.id, "key": key, "number": number, "data": data}
+            )
+    if drafts:
+        connection.execute(insert(table), rows)
+        connection.execute(insert(series_chunks), chunks)
+    collection.next_key = keys.stop
+    collection.size += len(keys)
+    collection.pending += len(keys)
+    return keys
+
+
+def relabel(connection: Connection, collection: Collection, records: Sequence[Record]) -> None:
+    """Store the records' labels and metadata."""
+    if not records:
+        return
+    collection.version += 1
+    statement = update(table).where(_of(collection), table.c.key == bindparam("wanted"))
+    rows = [{"wanted": r.key, "label": r.label, "metadata": r.metadata} for r in records]
+    connection.execute(statement.values(version=collection.version), rows)
+
+
+def mark_searchable(connection: Connection, collection: Collection, keys: range) -> None:
+    """Marks those of `keys` that are pending."""
+    collection.version += 1
+    changes = {"version": collection.version, "embedded_at": collection.version}
+    collection.churn += _settle(connection, collection, keys, state=State.SEARCHABLE, **changes)
+
+
+def mark_failed(connection: Connection, collection: Collection, keys: range, error: str) -> None:
+    collection.failed += _settle(connection, collection, keys, state=State.FAILED, error=error)
+
+
+def _settle(connection: Connection, collection: Collection, keys: range, **changes: Any) -> int:
+    statement = update(table).where(
+        _of(collection),
+        table.c.key.between(keys.start, keys.stop - 1),
+        table.c.state == State.PENDING,
+    )
+    count = connection.execute(statement.values(changes)).rowcount
+    collection.pending -= count
+    return count
+
+
+def remove(connection: Connection, collection: Collection, records: Sequence[Record]) -> None:
+    for part in in_lists([record.key for record in records]):
+        for rows in (table, series_chunks):
+            owned = rows.c.collection_id == collection.id
+            connection.execute(delete(rows).where(owned, rows.c.key.in_(part)))
+    if hidden := [record.key for record in records if record.state == State.SEARCHABLE]:
+        collection.version += 1
+        shared = {"collection_id": collection.id, "version": collection.version}
+        connection.execute(insert(removals), [{**shared, "key": key} for key in hidden])
+    collection.size -= len(records)
+    collection.pending -= sum(record.state == State.PENDING for record in records)
+    collection.failed -= sum(record.state == State.FAILED for record in records)
+    collection.churn += len(hidden)
+
+
+def forget_removals(connection: Connection, collection: Collection) -> None:
+    connection.execute(delete(removals).where(removals.c.collection_id == collection.id))

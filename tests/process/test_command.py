@@ -1,0 +1,76 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+from huggingface_hub import hf_hub_download
+
+from tests.support.data import shapes
+from tests.support.processes import RHYME, Server, environment
+
+ROOT = Path(__file__).parents[2]
+BACKBONE = "resnet18.a1_in1k"
+
+
+def test_an_installed_wheel_runs_the_demo(tmp_path):
+    """The environment borrows this one's libraries, but not its link to the checkout."""
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True)
+    venv.create(tmp_path / "env")
+    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python"]
+    subprocess.run(
+        [*pip, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl")], check=True
+    )
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+
+    with Server(tmp_path, [tmp_path / "env/bin/rhyme", "demo"]) as server:
+        server.wait_for("Serving until")
+        lines = server.output().splitlines()
+        _, url, _, _, _, body = shlex.split(next(line for line in lines if "curl " in line))
+        hits = server.http.post(url, json=json.loads(body)).json()["hits"]
+        assert [hit["label"] for hit in hits] == ["class-1"] * 5
+        assert all(hit["id"] in server.output() for hit in hits)
+
+
+def test_the_server_listens_on_loopback_and_limits_bodies(tmp_path):
+    with Server(tmp_path, RHYME_MAX_BODY_MB=1) as server:
+        sockets = psutil.Process(server.process.pid).net_connections()
+        assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == ["127.0.0.1"]
+        collection = server.api.collection(preset="plain")
+        for content in (b" " * 1_100_000, iter([b" " * 600_000] * 2)):
+            problem = collection.call("POST", "/series", content=content, status=413)
+            assert problem["code"] == "body_too_large"
+
+
+def test_missing_weights_are_explained_and_can_be_supplied(tmp_path):
+    folder = tmp_path / "weights" / BACKBONE
+    with Server(tmp_path, RHYME_WEIGHTS_DIR=folder.parent, HF_HUB_OFFLINE=1) as server:
+        problem = server.api.call("POST", "/collections", {"name": "a"}, status=503)
+        assert problem["code"] == "weights_unavailable"
+        assert "RHYME_WEIGHTS_DIR" in problem["detail"]
+        assert "'fast'" in problem["detail"]
+        assert server.api.collection(shapes(2), preset="fast").search("sine-0-0")
+        folder.mkdir(parents=True)
+        shutil.copy(hf_hub_download(f"timm/{BACKBONE}", "model.safetensors"), folder)
+        assert server.api.collection(shapes(2)).search("sine-0-0")
+
+
+@pytest.mark.parametrize(("name", "value"), [("RHYME_PROT", "1"), ("RHYME_PORT", "high")])
+def test_a_bad_setting_stops_the_start(tmp_path, name, value):
+    env = environment(**{name: value})
+    run = subprocess.run([RHYME, "serve"], env=env, cwd=tmp_path, capture_output=True, timeout=60)
+    assert run.returncode == 1
+    assert name.encode() in run.stderr
+    assert b"Traceback" not in run.stderr
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, app.cli; sys.exit(bool({'torch', 'numba', 'numpy'} & {*sys.modules}))"
+    subprocess.run([sys.executable, "-c", code], check=True)

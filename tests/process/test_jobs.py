@@ -1,0 +1,117 @@
+"""Jobs that fail or overlap with writes. The server runs in this process, to be tampered with."""
+
+import threading
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from fastapi.testclient import TestClient
+
+from app.methods.embedder import Embedder
+from app.server import create_app
+from app.service import building
+from app.settings import Settings
+from app.store.tables import schema
+from tests.support.client import Api, eventually, ids
+from tests.support.data import records, walks
+
+
+@pytest.fixture
+def local(tmp_path):
+    with TestClient(create_app(Settings(data_dir=tmp_path)), "http://localhost") as http:
+        yield Api(http)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """Counts embedded series, and fails on any that starts with 666."""
+    counts, embed = [], Embedder.embed
+
+    def counting(self, gridded):
+        if (gridded[:, 0, 0] == 666).any():
+            raise ValueError("cursed")
+        counts.append(len(gridded))
+        return embed(self, gridded)
+
+    monkeypatch.setattr(Embedder, "embed", counting)
+    return counts
+
+
+def test_migrations_give_the_declared_schema(local):
+    with local.http.app.state.engine.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema) == []
+
+
+def test_a_restart_embeds_nothing(tmp_path, embedded):
+    with TestClient(create_app(Settings(data_dir=tmp_path)), "http://localhost") as http:
+        collection = Api(http).collection(records(walks(50)), preset="plain")
+    embedded.clear()
+    with TestClient(create_app(Settings(data_dir=tmp_path)), "http://localhost") as http:
+        assert len(collection.through(Api(http)).search("s0")) == 10
+    assert embedded == []
+
+
+@pytest.mark.parametrize("first_write", [True, False])
+def test_one_bad_series_fails_alone(local, embedded, first_write):
+    collection = local.collection(
+        () if first_write else records(walks(9, seed=1), "old"), preset="plain"
+    )
+    rows = walks(12)
+    rows[5, 0] = 666
+    problem = collection.upsert(records(rows), status=503)
+    assert (problem["code"], problem["series"]) == ("embedding_failed", "s5")
+    assert collection.wait_ready()["failed"] == 1
+    assert [s["error"] for s in collection.listing() if s["state"] == "failed"] == [
+        "ValueError: cursed"
+    ]
+    assert {*ids(records(rows))} - {*ids(collection.search("s0", k=50))} == {"s0", "s5"}
+    collection.upsert([{"id": "s5", "values": [1, 2]}])
+    assert collection.describe()["failed"] == 0
+
+
+def test_writes_and_searches_go_on_during_a_build(local, monkeypatch):
+    collection = local.collection(records(walks(100)), preset="fast")
+    generation, build_graph = collection.describe()["generation"], building.build_graph
+    started, resume = threading.Event(), threading.Event()
+
+    def held(*arguments):
+        started.set()
+        resume.wait(60)
+        return build_graph(*arguments)
+
+    monkeypatch.setattr(building, "build_graph", held)
+    collection.upsert(records(walks(50, seed=1), "more"))
+    assert started.wait(60)
+    (during,) = records(walks(1, seed=2), "during")
+    collection.upsert([during])
+    collection.delete("s0")
+    before = collection.search(during["values"], k=200)
+    assert (collection.describe()["generation"], collection.describe()["ready"]) == (
+        generation,
+        False,
+    )
+    resume.set()
+    assert collection.wait_ready()["generation"] == generation + 1
+    after = collection.search(during["values"], k=200)
+    assert before[0]["id"] == after[0]["id"] == "during0"
+    assert sorted(ids(before)) == sorted(ids(after)) == sorted(ids(collection.listing()))
+
+
+def test_a_failed_build_is_reported_and_the_old_generation_serves(local, monkeypatch):
+    collection = local.collection(records(walks(20)), preset="plain")
+    with monkeypatch.context() as patch:
+        patch.setattr(building, "build_graph", lambda *_: 1 / 0)
+        collection.upsert(records(walks(20, seed=1), "more"))
+        assert "ZeroDivisionError" in eventually(lambda: collection.describe()["build_error"])
+    assert not collection.describe()["ready"]
+    assert len(collection.search("s0", k=50)) == 39
+    collection.delete("s1")
+    assert collection.wait_ready()["build_error"] is None
+
+
+def test_embedding_work_stays_proportional_to_what_was_written(local, embedded):
+    collection, series = local.collection(preset="plain"), records(walks(12_000, 8))
+    for start in range(0, len(series), 200):
+        collection.upsert(series[start : start + 200])
+    collection.wait_ready()
+    assert len(series) <= sum(embedded) < 3 * len(series)

@@ -1,0 +1,123 @@
+"""A client that checks each reply against the published schema, so every test is a contract test."""
+
+import re
+import time
+import uuid
+from functools import cache
+from urllib.parse import quote
+
+import numpy as np
+from jsonschema import Draft202012Validator
+
+# Larger replies repeat the shape of smaller ones, and take seconds to check.
+MAX_CHECKED_BYTES = 20_000
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def ids(hits):
+    return [hit["id"] for hit in hits]
+
+
+class Api:
+    def __init__(self, http):
+        self.http = http
+        self.document = http.get("/openapi.json").json()
+        self._validator = cache(self._make_validator)
+
+    def call(self, method, path, body=None, status=200, **options):
+        reply = self.http.request(method, "/v1" + path, json=body, **options)
+        assert reply.status_code == status, reply.text[:2000]
+        if not reply.content:
+            return None
+        content = reply.json()
+        if len(reply.content) < MAX_CHECKED_BYTES:
+            template = self._template("/v1" + path.partition("?")[0])
+            self._validator(template, method, status, reply.headers["content-type"]).validate(
+                content
+            )
+        return content
+
+    def collection(self, series=(), **config):
+        name = f"test-{uuid.uuid4().hex[:12]}"
+        self.call("POST", "/collections", {"name": name, **config}, status=201)
+        collection = Collection(self, name)
+        if series:
+            collection.upsert(series)
+            collection.wait_ready()
+        return collection
+
+    def _template(self, path):
+        return next(
+            t for t in self.document["paths"] if re.fullmatch(re.sub("{.+?}", "[^/]*", t), path)
+        )
+
+    def _make_validator(self, template, method, status, media_type):
+        response = self.document["paths"][template][method.lower()]["responses"][str(status)]
+        schema = response["content"][media_type]["schema"]
+        return Draft202012Validator({**schema, "components": self.document["components"]})
+
+
+class Collection:
+    def __init__(self, api, name):
+        self.api, self.name = api, name
+
+    def through(self, api):
+        return Collection(api, self.name)
+
+    def call(self, method, path="", body=None, **options):
+        return self.api.call(method, f"/collections/{self.name}{path}", body, **options)
+
+    def describe(self):
+        return self.call("GET")
+
+    def wait_ready(self):
+        return eventually(lambda: (state := self.describe())["ready"] and state)
+
+    def upsert(self, series, **options):
+        return self.call("POST", "/series", {"series": list(series)}, **options)
+
+    def upsert_later(self, series):
+        return self.upsert(series, params={"wait": False}, status=202)
+
+    def series(self, method, series_id, body=None, **options):
+        return self.call(method, f"/series/{quote(series_id, safe='')}", body, **options)
+
+    def delete(self, series_id):
+        self.series("DELETE", series_id, status=204)
+
+    def listing(self, **params):
+        page = self.call("GET", "/series", params=params)
+        rest = (
+            self.listing(**params | {"cursor": page["next_cursor"]}) if page["next_cursor"] else []
+        )
+        return page["items"] + rest
+
+    def search(self, query, **options):
+        return self.call("POST", "/search", {"query": _query(query), **options})["hits"]
+
+    def search_batch(self, queries, **options):
+        found = self.call(
+            "POST", "/search/batch", {"queries": list(map(_query, queries)), **options}
+        )
+        return [result["hits"] for result in found["results"]]
+
+    def mean_average_precision(self, queries, **options):
+        lists = self.search_batch([query["values"] for query in queries], k=10_000, **options)
+        scores = []
+        for query, hits in zip(queries, lists, strict=True):
+            relevant = np.array([hit["label"] == query["label"] for hit in hits])
+            scores.append((relevant.cumsum() / np.arange(1, len(hits) + 1))[relevant].mean())
+        return np.mean(scores)
+
+
+def _query(query):
+    if isinstance(query, str):
+        return {"id": query}
+    return query if isinstance(query, dict) else {"values": np.asarray(query).tolist()}
