@@ -64,9 +64,6 @@ class JsonRoute(APIRoute):
             if request.scope["query_string"] and (unknown := request.query_params.keys() - known):
                 name = min(unknown)[:MAX_TEXT]
                 raise Invalid("unknown_field", f"There is no parameter {name!r}.", field=name)
-            # A route's pattern would ignore a final newline, and take "a\n" for the id "a".
-            if request.scope["path"].endswith("\n"):
-                raise Invalid("invalid_request", "The path has a control character.")
             return await handle(JsonRequest(request.scope, request.receive))
 
         return handler

@@ -39,7 +39,9 @@ class Cells:
             frame, vectors[random.permutation(len(vectors))[: count * TRAINING_ROWS_PER_CELL]]
         )
         _one_thread()
-        means = faiss.Kmeans(vectors.shape[1], count, niter=8, seed=0, min_points_per_centroid=1)
+        means: Any = faiss.Kmeans(
+            vectors.shape[1], count, niter=8, seed=0, min_points_per_centroid=1
+        )
         means.train(training)
 
         def assign(part: slice) -> Any:
@@ -97,7 +99,7 @@ class CandidateIndex:
         `effort` multiplies the cells that are opened.
         """
         _one_thread()
-        options = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
+        options: Any = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
         if self._cells:
             total = len(self._cells.centroids)
             filling = ROWS_PER_RESULT * count * total / self._index.ntotal
@@ -105,7 +107,8 @@ class CandidateIndex:
         if allowed is not None:
             # FAISS borrows these two, so they must outlive the search.
             bits = np.packbits(allowed, bitorder="little")
-            options.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            options.sel = selector
         framed = _framed(self._frame, queries)
         squares, rows = self._index.search(framed, count, params=options)
         last = squares[:, -1].astype(np.float64)
@@ -116,7 +119,7 @@ class CandidateIndex:
 def _framed(frame: Frame, vectors: Floats) -> Floats:
     """Centred in float64 before the cast, so a large offset or a tiny scale costs no precision."""
     limit = COORDINATE_LIMIT * frame.spread
-    return ((vectors - frame.centre).clip(-limit, limit) / frame.spread).astype(np.float32)
+    return np.asarray((vectors - frame.centre).clip(-limit, limit) / frame.spread, np.float32)
 
 
 def _exact_neighbours(frame: Frame, vectors: Floats, queries: Floats) -> Ints:

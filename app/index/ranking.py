@@ -21,7 +21,7 @@ from app.store.series import Record
 # Rows fetched beyond k, so that a tie or a rounding error seldom needs a second search.
 SPARE = 8
 WIDENING = 8
-_NO_CONTEXT: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty(0)
+NO_ROW = -1
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Probe(NamedTuple):
 
     vector: Floats
     digest: int
-    own_row: int | None = None
+    own_row: int = NO_ROW
 
 
 class Hit(NamedTuple):
@@ -72,18 +72,16 @@ class Ranking:
         return list(map(self._best, probes, found, around))
 
     def _best(self, probe: Probe, first: Nearest, around: Nearest) -> list[Hit]:
-        context_rows, affinities = self._affinities(probe, around)
-        context_distances = self._replica.vectors.distances(probe.vector, context_rows)
+        shared, affinities = self._affinities(probe, around)
         k, threshold = self._options.k, self._options.max_distance
         for found in self._widening(probe, first, self._allowed):
-            rows, distances, affinity = found.rows, found.distances, np.zeros(len(found.rows))
-            if len(context_rows):
-                new = ~np.isin(rows, context_rows)
-                rows = np.concatenate([context_rows, rows[new]])
-                distances = np.concatenate([context_distances, distances[new]])
-                affinity = np.concatenate([affinities, affinity[new]])
-            affinity[distances == 0] = 1
-            scores = self._scores(distances, affinity)
+            rows, distances = found.rows, found.distances
+            if affinities is None:
+                scores = self._scores(distances, 0.0)
+            else:
+                rows = np.concatenate([shared, rows[affinities[rows] == 0]])
+                distances = self._replica.vectors.distances(probe.vector, rows)
+                scores = self._scores(distances, np.where(distances > 0, affinities[rows], 1))
             best = self._order(probe, rows, distances, scores)[:k]
             if found.bound == np.inf or (threshold is not None and found.bound > threshold):
                 break
@@ -92,7 +90,7 @@ class Ranking:
                 beyond = self._scores(np.float64(found.bound), 0.0)
                 if distances[best[-1]] < found.bound or scores[best[-1]] > beyond:
                     break
-        records = map(self._replica.attributes.records.__getitem__, rows[best].tolist())
+        records: Any = map(self._replica.attributes.records.__getitem__, rows[best].tolist())
         return list(map(Hit, records, scores[best].tolist(), distances[best].tolist()))
 
     def _scores(self, distances: Any, affinities: Floats | float) -> Any:
@@ -101,26 +99,29 @@ class Ranking:
 
     def _order(self, probe: Probe, rows: Ints, distances: Floats, scores: Floats) -> Ints:
         """Positions of the eligible rows, best first. Ties go to the query's twin, then by age."""
-        differs = self._replica.digests.array[rows] != probe.digest
-        order = np.lexsort((self._replica.keys.array[rows], differs, distances, -scores))
-        if probe.own_row is not None:
-            order = order[rows[order] != probe.own_row]
+        eligible = rows != probe.own_row
         if self._options.max_distance is not None:
-            order = order[distances[order] <= self._options.max_distance]
+            eligible &= distances <= self._options.max_distance
+        order: Ints = eligible.nonzero()[0]
+        k = self._options.k
+        if self._groups is None and len(order) > 8 * k:
+            order = order[scores[order] >= np.partition(scores[order], -k)[-k]]
+        ages = self._replica.keys.array[rows[order]]
+        differs = self._replica.digests.array[rows[order]] != probe.digest
+        order = order[np.lexsort((ages, differs, distances[order], -scores[order]))]
         if self._groups is not None:
             order = order[np.sort(np.unique(self._groups[rows[order]], return_index=True)[1])]
         return order
 
-    def _affinities(self, probe: Probe, around: Nearest) -> tuple[Ints, Floats]:
+    def _affinities(self, probe: Probe, around: Nearest) -> tuple[Ints, Floats | None]:
         if self._context is None:
-            return _NO_CONTEXT
+            return around.rows, None
         for found in self._widening(probe, around, self._replica.live):
             seeds = np.lexsort((self._replica.keys.array[found.rows], found.distances))[:SEEDS]
             if found.distances[seeds[-1]] < found.bound:
                 break
         rows, affinities = self._context.affinities(found.rows[seeds], found.distances[seeds])
-        kept = self._allowed.mask[rows]
-        return rows[kept], affinities[kept]
+        return rows[self._allowed.mask[rows]], affinities
 
     def _widening(self, probe: Probe, found: Nearest, among: Subset) -> Iterator[Nearest]:
         while True:

@@ -125,7 +125,9 @@ def _filled_up(panel: Floats) -> Floats:
 
 
 def _features(views: Sequence[View], states: Sequence[Arrays], panel: Floats) -> list[Floats]:
-    """Each view's features. Views run side by side, which halves the wait for a single series."""
+    if len(panel) == 1:
+        # Handing the GIL between threads would cost more than the views do.
+        return [view.features(panel, state) for view, state in zip(views, states, strict=True)]
     found: list[dict[int, Floats]] = [{} for _ in views]
 
     def compute(task: tuple[int, slice]) -> None:

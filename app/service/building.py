@@ -58,7 +58,7 @@ def _build(attempt: Attempt) -> None:
     with attempt.changing() as (connection, start):
         if start.generation_id != serving_id:
             raise _Overtaken
-        plan = replace(plan, size=start.searchable, churn=start.churn)
+        plan = replace(plan, size=start.searchable)
         generation = generations.create(connection, plan, fit.arrays())
         # From here on, series that become searchable are embedded for this generation too.
         start.next_generation_id = generation.id
@@ -94,7 +94,7 @@ def _choose_fit(attempt: Attempt) -> tuple[int, Generation, Fit, Known]:
                 known.update(zip(part.digests.tolist(), part.vectors, strict=True))
             now = Frame.of(np.array([known[record.digest] for record in records]))
             if not fit.frame.drifted_to(now):
-                return serving.id, serving, fit, known
+                return serving.id, replace(serving, churn=collection.churn), fit, known
         sample = Sample.load(connection, collection, records)
     fit, known = sample.fit(collection)
     plan = first_generation(collection, fit, collection.searchable, collection.churn)

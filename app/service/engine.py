@@ -15,6 +15,7 @@ from app.settings import Settings
 from app.store import collections
 from app.store.collections import Collection
 from app.store.database import Database
+from app.store.recent import RecentCollections
 
 
 class Engine:
@@ -24,6 +25,7 @@ class Engine:
         threadpool_limits(1)
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.database = Database(URL.create("sqlite", database=str(settings.data_dir / "rhyme.db")))
+        self.recent = RecentCollections(self.database)
         self.fits = Fits()
         self.replicas = Replicas(self.database, self.fits)
         # Raised after each commit that may have queued a job or ended a wait.

@@ -15,6 +15,8 @@ from app.store.collections import Collection
 BUILD, EMBED = "build", "embed"
 STALE_SHARE = 0.05
 OUTGROWN = 3
+# A collection this small is built in moments.
+QUICK_BUILD = 4096
 # A pause lasts this long, plus a second for so many series, since their build costs more.
 PAUSE_SECONDS, SERIES_PER_SECOND = 0.2, 50_000
 # A stale collection that never pauses is built after so many pauses' time.
@@ -34,9 +36,10 @@ def build_need(connection: Connection, collection: Collection) -> Need:
     changed = collection.churn - generation.churn
     if generation.channels != collection.channels and not collection.pending:
         return Need.NOW
-    # A backlog that is about to double the collection would make the build stale at once.
     if changed and changed >= OUTGROWN * generation.size:
-        return Need.NOW if collection.pending < collection.searchable else Need.NONE
+        # A backlog is waited for if it is soon done, or would make the build stale at once.
+        waiting = collection.searchable <= max(collection.pending, QUICK_BUILD)
+        return Need.NONE if collection.pending and waiting else Need.NOW
     return Need.WHEN_QUIET if changed and changed >= STALE_SHARE * generation.size else Need.NONE
 
 

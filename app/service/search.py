@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.errors import Invalid, Unavailable
-from app.index.ranking import Hit, Options, Probe, Ranking
+from app.index.ranking import NO_ROW, Hit, Options, Probe, Ranking
 from app.limits import MAX_RETURNED_POINTS
 from app.methods.arrays import Floats
 from app.methods.series import Series
@@ -12,7 +12,7 @@ from app.service import reading
 from app.service.channels import as_query_of
 from app.service.engine import Engine
 from app.service.replicas import Loaded
-from app.store import codec, collections, series
+from app.store import codec, series
 from app.store.collections import Collection
 
 # A series' values, or the id of a stored one.
@@ -31,8 +31,7 @@ def search(
     engine: Engine, name: str, queries: Sequence[Query], options: Options, with_values: bool
 ) -> Results:
     for _ in range(VALUE_ATTEMPTS):
-        with engine.database.read() as connection:
-            collection = collections.get(connection, name)
+        collection = engine.recent.get(name)
         hits = _hits(engine, collection, queries, options)
         if not with_values:
             return Results(hits, {})
@@ -67,7 +66,7 @@ def _hits(
             Probe(
                 embedded[digest] if digest in embedded else replica.vector_of(digest),
                 digest,
-                replica.row_of_id.get(query) if isinstance(query, str) else None,
+                replica.row_of_id.get(query, NO_ROW) if isinstance(query, str) else NO_ROW,
             )
             for query, digest in zip(queries, digests, strict=True)
         ]

@@ -15,13 +15,11 @@ from app.service.channels import with_channels_of
 from app.service.embedding import queue_embedding
 from app.service.engine import Engine
 from app.service.reading import find
-from app.service.schedule import Need, build_need
+from app.service.schedule import QUICK_BUILD, Need, build_need
 from app.store import collections, generations, series
 from app.store.collections import Collection
 from app.store.series import Draft, Record, State
 
-# A collection this small is rebuilt in moments, so a write that outgrows its fit waits for that.
-QUICK_BUILD = 4096
 POLL_SECONDS = 1.0
 SCAN_PAGE = 20_000
 
@@ -122,6 +120,7 @@ def _wait(engine: Engine, collection_id: int, keys: Sequence[int]) -> bool:
             collection = collections.get(connection, collection_id)
             unsettled = collection.pending or collection.failed
             left = series.unsearchable(connection, collection, keys) if unsettled else []
+            # A write that outgrows a small collection's fit also waits for the better one.
             quick = collection.size <= QUICK_BUILD and not collection.build_error
             rebuilding = quick and build_need(connection, collection) == Need.NOW
         failed += [record for record in left if record.state == State.FAILED]

@@ -54,7 +54,7 @@ def create(
         created_at=time.time(),
         **counters,
     )
-    return Collection(*connection.execute(statement.returning(table)).one())
+    return Collection(**connection.execute(statement.returning(table)).one()._asdict())
 
 
 def get(connection: Connection, name_or_id: str | int, *, lock: bool = False) -> Collection:

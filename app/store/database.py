@@ -1,14 +1,14 @@
 """Connections, transactions and migrations."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, Select, create_engine, event
 
 Item = TypeVar("Item")
 
@@ -41,6 +41,19 @@ class Database:
         with self._writing, self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def shortcut(self, query: Select[*tuple[Any, ...]]) -> Callable[[Any], Any]:
+        """Runs a query of one parameter straight on the driver, for its first row."""
+        compiled = query.compile(self._engine)
+        text, (name,) = str(compiled), compiled.params
+
+        def first_row(value: Any) -> Any:
+            with closing(self._engine.raw_connection()) as connection:
+                cursor = connection.cursor()
+                cursor.execute(text, (value,) if compiled.positional else {name: value})
+                return next(iter(cursor.fetchall()), None)
+
+        return first_row
 
     def migrate(self) -> None:
         config = Config()

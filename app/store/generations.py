@@ -31,7 +31,7 @@ class Generation:
     # The collection's searchable series and churn when the transforms were fitted ...
     fit_size: int
     fit_churn: int
-    # ... and when the graph was built.
+    # ... and when the graph was built on them, having found that they still suit.
     size: int
     churn: int
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, case, delete, insert, select, update
+from sqlalchemy import Connection, Executable, case, delete, insert, select, update
 
 from app.store.tables import jobs as table
 
@@ -71,8 +71,7 @@ def active(connection: Connection, collection_id: int, kind: str) -> Job | None:
     query = select(table).where(
         table.c.collection_id == collection_id, table.c.kind == kind, table.c.state.in_(ACTIVE)
     )
-    row = connection.execute(query.limit(1)).first()
-    return Job(*row) if row else None
+    return _first(connection, query.limit(1))
 
 
 def upcoming(connection: Connection, kinds: Sequence[str], limit: int) -> list[Job]:
@@ -95,8 +94,7 @@ def claim(connection: Connection, job_id: str, lease: float) -> Job | None:
             due_at=now + lease,
         )
     )
-    row = connection.execute(statement.returning(table)).first()
-    return Job(*row) if row else None
+    return _first(connection, statement.returning(table))
 
 
 def change(connection: Connection, job: Job, **changes: Any) -> Job | None:
@@ -104,8 +102,7 @@ def change(connection: Connection, job: Job, **changes: Any) -> Job | None:
     statement = update(table).where(
         table.c.id == job.id, table.c.state == job.state, table.c.attempt == job.attempt
     )
-    row = connection.execute(statement.values(changes).returning(table)).first()
-    return Job(*row) if row else None
+    return _first(connection, statement.values(changes).returning(table))
 
 
 def withdraw(connection: Connection, job: Job) -> None:
@@ -114,3 +111,8 @@ def withdraw(connection: Connection, job: Job) -> None:
 
 def forget_ended(connection: Connection, before: float) -> None:
     connection.execute(delete(table).where(table.c.state.in_(ENDED), table.c.due_at < before))
+
+
+def _first(connection: Connection, statement: Executable) -> Job | None:
+    row = connection.execute(statement).first()
+    return Job(*row) if row else None

@@ -104,7 +104,7 @@ def embedded_by(connection: Connection, collection: Collection, version: int) ->
     """The digests of the series that were searchable at `version`, by increasing key."""
     query = select(table.c.key, table.c.digest).where(_of(collection))
     rows = connection.execute(query.where(table.c.embedded_at <= version).order_by(table.c.key))
-    return dict(rows.all())  # type: ignore[arg-type]
+    return dict(rows.all())
 
 
 def sample(

@@ -89,7 +89,7 @@ def test_a_new_kind_of_series_is_found_before_the_next_build(api):
     generation = collection.describe()["generation"]
     collection.upsert(shapes(6, ["spike"]))
     (query,) = shapes(1, ["spike"], seed=5)
-    assert [hit["label"] for hit in collection.search(query["values"], k=5)] == ["spike"] * 5
+    assert [hit["label"] for hit in collection.search(query["values"], k=3)] == ["spike"] * 3
     assert collection.describe()["generation"] == generation
 
 

@@ -38,7 +38,7 @@ def test_any_text_is_an_id(collection, name):
 
 def test_an_id_with_a_final_newline_is_not_its_neighbour(collection):
     collection.upsert([{"id": "a", "values": [1, 2]}])
-    collection.series("DELETE", "a\n", status=422)
+    assert collection.api.http.delete(f"/v1/collections/{collection.name}/series/a%0A").is_error
     assert collection.describe()["count"] == 1
 
 

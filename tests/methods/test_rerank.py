@@ -41,7 +41,7 @@ def test_affinities_match_dense_products():
     rows = np.zeros((40, 40))
     np.put_along_axis(rows, lists, 1 - np.log(np.arange(1, 13)) / np.log(13), axis=1)
     anchors = np.vstack([np.eye(40)[nodes], np.zeros((6, 40))])
-    weights = mixture_weights(distances) * np.minimum(1, distances**-2)
+    weights = mixture_weights(distances) * np.minimum(1, distances**-8)
     np.add.at(anchors, (np.arange(42, 48)[:, None], nodes[nearest]), weights)
     seeds, seed_distances = np.array([44, 3, 20]), np.array([1, 1.1, 1.2])
     expected = mixture_weights(seed_distances) @ anchors[seeds] @ rows @ anchors.T
@@ -49,7 +49,7 @@ def test_affinities_match_dense_products():
 
     found, affinities = context.affinities(seeds, seed_distances)
     assert sorted(found) == list(expected.nonzero()[0])
-    np.testing.assert_allclose(affinities, expected[found], rtol=1e-5)
+    np.testing.assert_allclose(affinities, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,4 +1,4 @@
-"""A client that checks each reply against the published schema, so every test is a contract test."""
+"""Checks each reply against the published schema, which makes contract tests of all."""
 
 import re
 import time

@@ -39,12 +39,13 @@ class Context:
         anchors = self._nodes[nearest]
         # The graph knows little about a series that lies far outside its anchors' surroundings.
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            trust = np.fmin(1, np.square(self._radii[anchors] / distances))
+            trust = np.fmin(1, self._radii[anchors] / distances) ** FALL_OFF
         self._attach(anchors, mixture_weights(distances) * trust)
 
     def affinities(self, seeds: Ints, distances: Floats) -> tuple[Ints, Floats]:
-        """The rows that share context with a query whose nearest rows are `seeds`, and how much."""
-        return _affinities(
+        """The rows that share context with a query nearest to `seeds`, and every row's share."""
+        by_row = np.zeros(len(self._row_starts) - 1, np.float32)
+        rows = _affinities(
             seeds,
             mixture_weights(distances),
             self._lists,
@@ -54,8 +55,9 @@ class Context:
             self._weights.array,
             self._last_entries,
             np.zeros(len(self._lists), np.float32),
-            np.zeros(len(self._row_starts), np.float32),
+            by_row,
         )
+        return rows, by_row
 
     def _attach(self, anchors: Ints, weights: Floats) -> None:
         count, width = anchors.shape
@@ -103,7 +105,7 @@ def _affinities(
     last_entries: Ints,
     by_node: Floats,
     by_row: Floats,
-) -> tuple[Ints, Floats]:
+) -> Ints:
     negligible = 1e-6
     nodes, rows = [], []
     for s in range(len(seeds)):
@@ -126,7 +128,6 @@ def _affinities(
         if by_row[seeds[s]] == 0:
             rows.append(seeds[s])
         by_row[seeds[s]] = max(by_row[seeds[s]], seed_weights[s], negligible)
-    found, affinities = np.empty(len(rows), np.int64), np.empty(len(rows), np.float64)
-    for position, row in enumerate(rows):
-        found[position], affinities[position] = row, min(by_row[row], 1)
-    return found, affinities
+    for row in rows:
+        by_row[row] = min(by_row[row], 1)
+    return np.array(rows)

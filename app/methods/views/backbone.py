@@ -5,6 +5,7 @@ from functools import cache
 
 import timm
 import torch
+from timm.models import get_pretrained_cfg
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 from torch.nn import functional
@@ -21,14 +22,14 @@ _loading = threading.Lock()
 class Backbone:
     def __init__(self, name: str, stage: int) -> None:
         model = _pretrained(name)
-        config = timm.data.resolve_model_data_config(model)
+        config = get_pretrained_cfg(name)
         stages = ["conv1", "bn1", "act1", "maxpool", *(f"layer{n + 1}" for n in range(stage))]
         layers = nn.Sequential(*map(model.get_submodule, stages)).eval()
         self.device, self.dtype = device.chosen()
         self.network = fuse(layers).to(self.device, self.dtype)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.mean = torch.tensor(config["mean"], device=self.device)
-        self.deviation = torch.tensor(config["std"], device=self.device)
+        self.network.to(memory_format=torch.channels_last)
+        self.mean = torch.tensor(config.mean, device=self.device)
+        self.deviation = torch.tensor(config.std, device=self.device)
 
     @torch.inference_mode()
     def describe(self, panel: Floats, plot: str, size: int) -> Floats:
@@ -58,7 +59,8 @@ def _pretrained(name: str) -> nn.Module:
     file = device.options.weights_dir and device.options.weights_dir / name / "model.safetensors"
     try:
         overlay = {"file": str(file)} if file else None
-        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
+        model: nn.Module = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
+        return model
     except Exception as error:
         raise Unavailable(
             "weights_unavailable",

@@ -35,7 +35,8 @@ class Hydra(View):
     def features(self, panel: Floats, state: Arrays) -> Floats:
         slopes = np.diff(panel, prepend=panel[..., :1])
         counts = _compete(panel, slopes, state["dilations"], state["mixtures"], state["weights"])
-        return np.sqrt(counts.clip(min=0)).reshape(len(panel), -1)
+        np.sqrt(counts.clip(min=0), out=counts)
+        return counts.reshape(len(panel), -1)
 
 
 @kernel

@@ -15,6 +15,8 @@ MAX_QUANTILES = 16
 POINTS_PER_QUANTILE = 4
 RANK_STEPS = 32
 RANK_SAMPLE = 512
+# Some features are zero but for rounding, which ranking would blow up into noise.
+ROUNDING_MARGIN = 2e-5
 # Many channels get coarser intervals, so that the feature count stays near this.
 MAX_INTERVALS = 512
 
@@ -31,7 +33,7 @@ class Quantiles(View):
     def fit(self, sample: Floats) -> Arrays:
         levels = (np.arange(RANK_STEPS) + 0.5) / RANK_STEPS
         ordered = np.sort(self._quantiles(sample[:RANK_SAMPLE]), axis=0)
-        return {"edges": ordered[(levels * len(ordered)).astype(np.int64)]}
+        return {"edges": ordered[(levels * len(ordered)).astype(np.int64)] + ROUNDING_MARGIN}
 
     def features(self, panel: Floats, state: Arrays) -> Floats:
         return _ranks(self._quantiles(panel), state["edges"])

@@ -1,6 +1,5 @@
 """Derived signals that more than one view describes."""
 
-import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from app.methods.arrays import Floats
@@ -9,4 +8,5 @@ SMOOTHING_WIDTH = 5
 
 
 def smooth_slopes(panel: Floats) -> Floats:
-    return np.diff(uniform_filter1d(panel, SMOOTHING_WIDTH, mode="nearest"))
+    smooth: Floats = uniform_filter1d(panel, SMOOTHING_WIDTH, mode="nearest")
+    return smooth[..., 1:] - smooth[..., :-1]

@@ -1,0 +1,1 @@
+"""Timings against peers, each measured in one run on the same input and cores."""

@@ -1,0 +1,96 @@
+"""A throw-away server, a light HTTP client and timers."""
+
+import http.client
+import json
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from app.methods.arrays import Floats
+
+Item = TypeVar("Item")
+
+
+class Client:
+    """One kept-alive connection. Bodies are encoded beforehand, and replies are decoded."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def call(self, method: str, path: str, body: bytes | None = None) -> Any:
+        self._connection.request(method, path, body, {"Content-Type": "application/json"})
+        reply = self._connection.getresponse()
+        content = reply.read()
+        if reply.status >= 400:
+            raise RuntimeError(f"{method} {path}: {reply.status} {content[:300]!r}")
+        return json.loads(content or "null")
+
+    def reconnect(self) -> None:
+        """For after a pause, in which the server has closed the connection."""
+        self._connection.close()
+
+    def ingest(self, name: str, preset: str, batches: Iterable[bytes]) -> str:
+        """Create a collection, fill it and wait until it is ready. Returns its path."""
+        self.reconnect()
+        path = f"/v1/collections/{name}"
+        self.call("POST", "/v1/collections", encoded({"name": name, "preset": preset}))
+        for batch in batches:
+            self.call("POST", f"{path}/series", batch)
+        while not self.call("GET", path)["ready"]:
+            time.sleep(0.02)
+        return path
+
+
+@contextmanager
+def server() -> Iterator[Client]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        rhyme = Path(sys.executable).with_name("rhyme")
+        command = [str(rhyme), "serve", "--port", str(port), "--data-dir", folder]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                while process.poll() is None and not _listening(port):
+                    time.sleep(0.1)
+                yield Client(port)
+            finally:
+                process.terminate()
+
+
+def encoded(body: Any) -> bytes:
+    return json.dumps(body).encode()
+
+
+def upsert_bodies(rows: Floats, size: int = 500) -> list[bytes]:
+    series = [{"id": f"s{n}", "values": values} for n, values in enumerate(rows.tolist())]
+    return [encoded({"series": series[n : n + size]}) for n in range(0, len(series), size)]
+
+
+def read_ucr(folder: Path) -> Floats:
+    """The train and test series of an equal-length set in the UCR archive's layout."""
+    return np.vstack([np.loadtxt(file)[:, 1:] for file in sorted(folder.glob("*.tsv"))])
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def median_seconds(work: Callable[[Item], object], items: Iterable[Item]) -> float:
+    return statistics.median(seconds(lambda: work(item)) for item in items)  # noqa: B023
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

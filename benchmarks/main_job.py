@@ -1,0 +1,73 @@
+"""Rhyme's `default` preset through HTTP, against the usual image pipeline in this process.
+
+    python -m benchmarks.main_job path/to/ECG5000
+
+The usual pipeline is a pyts recurrence plot through timm's ResNet-18 at 224 pixels, in float32 and
+batches of 64. It only embeds. Rhyme also parses, stores, fits, indexes and re-ranks.
+"""
+
+import statistics
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+import typer
+from pyts.image import RecurrencePlot
+
+from app.methods.arrays import Floats
+from benchmarks.harness import encoded, median_seconds, read_ucr, seconds, server, upsert_bodies
+
+MODEL = "resnet18.a1_in1k"
+PEER_BATCH, PEER_SERIES, QUERIES = 64, 256, 200
+
+
+class UsualPipeline:
+    def __init__(self) -> None:
+        self._model = timm.create_model(MODEL, pretrained=True, num_classes=0).eval()
+        config = timm.get_pretrained_cfg(MODEL).to_dict()
+        self._mean, self._std = (torch.tensor(config[k])[:, None, None] for k in ("mean", "std"))
+
+    @torch.inference_mode()
+    def embed(self, rows: Floats) -> None:
+        for start in range(0, len(rows), PEER_BATCH):
+            plots = RecurrencePlot().transform(rows[start : start + PEER_BATCH])
+            images = torch.from_numpy(plots).float()[:, None]
+            images = images / images.amax(dim=(2, 3), keepdim=True)
+            images = torch.nn.functional.interpolate(images, 224, mode="bilinear")
+            self._model((images - self._mean) / self._std)
+
+
+def main(folder: Path, rounds: int = 3) -> None:
+    rows = read_ucr(folder)
+    # Stored values would reuse their vectors, so queries are noisy copies that must be embedded.
+    random = np.random.default_rng(0)
+    queries = random.choice(rows, QUERIES) + random.normal(0, 0.1, (QUERIES, rows.shape[1]))
+    searches = [encoded({"query": {"values": values}, "k": 10}) for values in queries.tolist()]
+    batches, peer, results = upsert_bodies(rows), UsualPipeline(), []
+    with server() as client:
+        peer.embed(rows[:PEER_BATCH])
+        client.call("POST", client.ingest("warm", "default", batches[:1]) + "/search", searches[0])
+        for number in range(rounds):
+            name = f"round-{number}"
+            ingest = len(rows) / seconds(partial(client.ingest, name, "default", batches))
+            search = partial(client.call, "POST", f"/v1/collections/{name}/search")
+            query = median_seconds(search, searches)
+            peer_ingest = PEER_SERIES / seconds(partial(peer.embed, rows[:PEER_SERIES]))
+            results.append(
+                (ingest, peer_ingest, query, median_seconds(peer.embed, queries[:, None]))
+            )
+    ingest, peer_ingest, query, peer_query = map(statistics.median, zip(*results, strict=True))
+    bfloat16 = "with" if torch.cpu._is_avx512_bf16_supported() else "without"
+    print(f"{len(rows)} series of {rows.shape[1]} points, median of {rounds} rounds")
+    print(f"{torch.get_num_threads()} cores {bfloat16} bfloat16")
+    print(f"{'':18}{'Rhyme':>8}{'usual':>8}{'faster':>8}")
+    print(f"{'ingest, series/s':18}{ingest:8.0f}{peer_ingest:8.1f}{ingest / peer_ingest:7.1f}x")
+    print(
+        f"{'one query, ms':18}{query * 1e3:8.2f}{peer_query * 1e3:8.2f}{peer_query / query:7.1f}x"
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
