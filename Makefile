@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint lock openapi
 
 install: .venv/installed
 
@@ -15,13 +15,16 @@ demo: install
 	$(BIN)/rhyme demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+openapi: install
+	$(BIN)/rhyme openapi > openapi.json
 
 # Pins the versions that are installed now.
 lock:

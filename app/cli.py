@@ -1,7 +1,8 @@
 """The `rhyme` command. Heavy modules are imported by the commands that need them."""
 
-import threading
-import time
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
@@ -26,11 +27,46 @@ DataDir = Annotated[
 
 @cli.command()
 def serve(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
-    """Run the API with a local worker."""
-    settings = _settings(host=host, port=port, data_dir=data_dir)
-    from app.server import create_server
+    """Run the API, with a worker of its own unless RHYME_REDIS_URL is set."""
+    with _configured(host=host, port=port, data_dir=data_dir) as settings:
+        from app.server import Server
 
-    create_server(settings).run()
+        Server(settings).run()
+
+
+@cli.command()
+def worker() -> None:
+    """Run a worker for RHYME_DATABASE_URL and RHYME_REDIS_URL."""
+    with _configured() as settings:
+        from app.server import run_worker
+
+        run_worker(settings)
+
+
+@cli.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database's schema up to date."""
+    with _configured(data_dir=data_dir) as settings:
+        from app.store import database, migrate
+
+        migrate.migrate(database.open_database(settings))
+
+
+@cli.command()
+def backup(folder: Path, data_dir: DataDir = None) -> None:
+    """Copy the SQLite database, even while it serves, to a folder that `serve` can open."""
+    with _configured(data_dir=data_dir) as settings:
+        from app.store.backup import back_up
+
+        back_up(settings, folder)
+
+
+@cli.command()
+def openapi() -> None:
+    """Print the API's OpenAPI document."""
+    from app.api.application import Routes
+
+    typer.echo(json.dumps(Routes().openapi(), indent=2))
 
 
 @cli.command()
@@ -40,42 +76,35 @@ def demo(
     preset: Literal["default", "fast", "plain"] = "default",
 ) -> None:
     """Serve, load real series, and show a search."""
-    settings = _settings(host="127.0.0.1", port=port, data_dir=data_dir)
-    import httpx2
+    with _configured(host="127.0.0.1", port=port, data_dir=data_dir, log_level="error") as settings:
+        from app.demo import serve_demo
 
-    from app.demo import DemoFailed, run_demo
-    from app.server import create_server
-
-    server, failures = create_server(settings), []
-
-    def show() -> None:
-        while not server.started:
-            time.sleep(0.05)
-        url = f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
-        try:
-            with httpx2.Client(base_url=url, timeout=None, trust_env=False) as client:
-                run_demo(client, preset)
-        except (DemoFailed, httpx2.HTTPError) as error:
-            failures.append(str(error))
-            server.should_exit = True
-
-    threading.Thread(target=show, daemon=True).start()
-    server.run()
-    if failures:
-        _stop(failures[0])
+        serve_demo(settings, preset)
 
 
-def _settings(**options: Any) -> "Settings":
+@contextmanager
+def _configured(**options: Any) -> Iterator["Settings"]:
+    """Settings and logs for a command, and one plain line for the errors that users can mend."""
     from pydantic import ValidationError
 
+    from app.errors import RhymeError
+    from app.logs import configure_logs
     from app.settings import PREFIX, Settings
+    from app.store.database import OUTAGES, outage_reason
 
     try:
-        return Settings(**{name: value for name, value in options.items() if value is not None})
+        settings = Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{PREFIX}{str(name).upper()}: " for name in first["loc"][:1])
         _stop(place + first["msg"].removeprefix("Value error, "))
+    configure_logs(settings.log_level)
+    try:
+        yield settings
+    except (RhymeError, OSError) as error:
+        _stop(str(error))
+    except OUTAGES as error:
+        _stop(f"The database is unavailable: {outage_reason(error)}")
 
 
 def _stop(reason: str) -> NoReturn:

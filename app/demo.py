@@ -1,7 +1,8 @@
-"""Loads a real data set into a running server over HTTP, and shows a search."""
+"""Starts a server, loads a real data set over HTTP, and shows a search."""
 
 import json
 import shlex
+import threading
 import time
 from importlib.metadata import distribution
 from typing import Any
@@ -9,19 +10,43 @@ from typing import Any
 import httpx2
 import numpy as np
 
+from app.errors import Unavailable
+from app.server import Server
+from app.settings import Settings, listed
+
 NAME = "trace-demo"
 K = 5
 
 
-class DemoFailed(Exception):
-    pass
+def serve_demo(settings: Settings, preset: str) -> None:
+    server, failures = Server(settings), []
+    keys = listed(settings.api_key.get_secret_value()) if settings.api_key else []
+    headers = {"Authorization": f"Bearer {keys[0]}"} if keys else {}
+
+    def show() -> None:
+        while not server.started:
+            time.sleep(0.05)
+        url = f"http://{settings.host}:{server.servers[0].sockets[0].getsockname()[1]}"
+        try:
+            with httpx2.Client(
+                base_url=url, headers=headers, timeout=None, trust_env=False
+            ) as client:
+                _load_and_search(client, preset)
+        except (Unavailable, httpx2.HTTPError) as error:
+            failures.append(str(error))
+            server.should_exit = True
+
+    threading.Thread(target=show, daemon=True).start()
+    server.run()
+    if failures:
+        raise Unavailable("demo_failed", failures[0])
 
 
-def run_demo(client: httpx2.Client, preset: str) -> None:
+def _load_and_search(client: httpx2.Client, preset: str) -> None:
     def call(method: str, path: str, body: Any = None) -> Any:
         reply = client.request(method, f"/v1/collections{path}", json=body)
         if reply.is_error:
-            raise DemoFailed(reply.json()["detail"])
+            raise Unavailable("demo_failed", reply.json()["detail"])
         return reply.json()
 
     series = _trace()
@@ -32,7 +57,7 @@ def run_demo(client: httpx2.Client, preset: str) -> None:
     call("POST", f"/{NAME}/series", {"series": series})
     while not (state := call("GET", f"/{NAME}"))["ready"]:
         if state["build_error"]:
-            raise DemoFailed(state["build_error"])
+            raise Unavailable("demo_failed", state["build_error"])
         time.sleep(0.1)
 
     query = series[0]
@@ -44,7 +69,8 @@ def run_demo(client: httpx2.Client, preset: str) -> None:
     url = str(client.base_url).rstrip("/")
     command = ["curl", f"{url}/v1/collections/{NAME}/search"]
     command += ["-H", "Content-Type: application/json", "-d", json.dumps(body)]
-    print(f"\nRepeat it with:\n\n  {shlex.join(command)}\n")
+    key = ' -H "Authorization: Bearer $RHYME_API_KEY"' if "Authorization" in client.headers else ""
+    print(f"\nRepeat it with:\n\n  {shlex.join(command)}{key}\n")
     print(f"The API is described at {url}/docs. Serving until Ctrl-C.", flush=True)
 
 

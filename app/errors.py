@@ -39,3 +39,7 @@ class Malformed(RhymeError):
 
 class UnsupportedType(RhymeError):
     status = 415
+
+
+class Overloaded(RhymeError):
+    status = 429

@@ -1,13 +1,22 @@
 """Settings, read from RHYME_* variables."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 PREFIX = "RHYME_"
+SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://"),
+    "redis_url": ("redis://", "rediss://", "unix://"),
+}
+
+
+def listed(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
 
 
 class Settings(BaseSettings):
@@ -18,11 +27,41 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     data_dir: Path = Path("rhyme-data")
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    read_only_key: SecretStr | None = None
+    allow_no_key: bool = False
+    allowed_hosts: str = ""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    max_requests: int = Field(256, ge=1)
+    max_pending: int = Field(2_000_000, ge=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     weights_dir: Path | None = None
     max_body_mb: int = Field(128, ge=1)
     wait_seconds: float = Field(60, ge=0)
     lease_seconds: float = Field(20, gt=0)
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.api_key or self.read_only_key)
+
+    @field_validator("database_url", "redis_url")
+    @classmethod
+    def _check_scheme(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        schemes = SCHEMES[info.field_name or ""]
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError(f"it must start with {schemes[0]}")
+        return url
+
+    @field_validator("api_key", "read_only_key")
+    @classmethod
+    def _check_keys(cls, keys: SecretStr | None) -> SecretStr | None:
+        if keys and not all(
+            re.fullmatch("[!-~]+", key) for key in listed(keys.get_secret_value()) or [""]
+        ):
+            raise ValueError("keys are printable ASCII without spaces, separated by commas")
+        return keys
 
     @model_validator(mode="before")
     @classmethod

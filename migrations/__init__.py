@@ -1,1 +1,1 @@
-"""Alembic migrations, applied by `Database.migrate`."""
+"""Alembic migrations, applied by `app.store.migrate`."""

@@ -1,4 +1,4 @@
-"""Runs migrations on the connection that `Database.migrate` has opened and locked."""
+"""Runs migrations on the connection that `app.store.migrate` has opened and locked."""
 
 from alembic import context
 

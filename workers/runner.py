@@ -7,71 +7,77 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from sqlalchemy.exc import OperationalError
+from structlog.contextvars import bound_contextvars
 
 from app.errors import NotFound, RhymeError
 from app.service.attempt import Attempt, Interrupted
 from app.service.engine import Engine
 from app.service.kinds import KINDS
 from app.store import jobs
+from app.store.database import OUTAGES, outage_reason
 from app.store.jobs import State
 
 log = logging.getLogger(__name__)
 
-# An error is likely to repeat. A worker is more often killed for reasons of its own.
+# An error is likely to repeat. A worker is more often killed for reasons of its own, so a job is
+# only blamed for that after more attempts, unless blaming it merely splits it.
 MAX_ERRORS, MAX_LOSSES = 2, 5
-RETRY_SECONDS = 0.1
+RETRY_SECONDS, OUTAGE_SECONDS = 0.1, 1.0
 RENEWALS_PER_LEASE = 4
 
 
-def run_job(engine: Engine, job_id: str, stopping: threading.Event) -> None:
+def run_job(engine: Engine, job_id: str) -> None:
     with engine.database.write() as connection:
         job = jobs.claim(connection, job_id, engine.settings.lease_seconds)
     if job is None:
         return
-    attempt = Attempt(engine, job, stopping)
+    attempt, started = Attempt(engine, job), time.monotonic()
     # NotFound: the collection was deleted, and its jobs with it.
-    with suppress(NotFound, Interrupted):
-        if job.failures >= MAX_LOSSES:
+    with bound_contextvars(job_id=job.id, kind=job.kind), suppress(NotFound, Interrupted):
+        if job.failures >= (MAX_ERRORS if KINDS[job.kind].divisible(job) else MAX_LOSSES):
             _fail(attempt, blame_data=True)
-        else:
-            _run(attempt)
+        elif _run(attempt):
+            log.info("Job succeeded", extra={"seconds": round(time.monotonic() - started, 3)})
 
 
-def _run(attempt: Attempt) -> None:
+def _run(attempt: Attempt) -> bool:
     job = attempt.job
     try:
         with _lease_renewed(attempt):
             KINDS[job.kind].run(attempt)
+        return True
     except NotFound:
         raise
-    except (Interrupted, OperationalError):
-        # Neither a shutdown nor a database outage is the job's fault.
-        _requeue(attempt)
+    except Interrupted:
+        _requeue(attempt, 0)
+    except OUTAGES as error:
+        log.warning("Job waits for the database: %s", outage_reason(error))
+        _requeue(attempt, OUTAGE_SECONDS)
     except Exception as error:
-        log.exception("Job %s (%s) failed", job.id, job.kind)
+        log.exception("Job raised an error")
         known = isinstance(error, RhymeError)
         reason = str(error) if known else f"{type(error).__name__}: {error}"
         attempt.job = replace(job, error=reason, failures=job.failures + 1)
         if attempt.job.failures >= MAX_ERRORS:
             _fail(attempt, blame_data=not known)
         else:
-            _requeue(attempt)
+            _requeue(attempt, RETRY_SECONDS)
+    return False
 
 
-def _requeue(attempt: Attempt) -> None:
+def _requeue(attempt: Attempt, delay: float) -> None:
     job = attempt.job
     with attempt.changing() as (connection, _):
-        changes = {"failures": job.failures, "error": job.error}
-        jobs.change(
-            connection, job, state=State.QUEUED, due_at=time.time() + RETRY_SECONDS, **changes
-        )
+        changes = {"failures": job.failures, "error": job.error, "due_at": time.time() + delay}
+        jobs.change(connection, job, state=State.QUEUED, **changes)
 
 
 def _fail(attempt: Attempt, blame_data: bool) -> None:
+    job = attempt.job
     with attempt.changing() as (connection, collection):
-        KINDS[attempt.job.kind].give_up(attempt, connection, collection, blame_data)
-        attempt.end(connection, State.FAILED, attempt.job.error)
+        KINDS[job.kind].give_up(connection, collection, job, blame_data)
+        jobs.end(connection, job, State.FAILED, job.error)
+    log.error("Job failed: %s", job.error)
 
 
 @contextmanager
@@ -80,7 +86,7 @@ def _lease_renewed(attempt: Attempt) -> Iterator[None]:
 
     def renew() -> None:
         while not done.wait(lease / RENEWALS_PER_LEASE):
-            with suppress(OperationalError), attempt.engine.database.write() as connection:
+            with suppress(*OUTAGES), attempt.engine.database.write() as connection:
                 changes = {"due_at": time.time() + lease, "progress": attempt.progress}
                 if jobs.change(connection, attempt.job, **changes) is None:
                     attempt.lost.set()

@@ -6,33 +6,51 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import Lifespan
 
+from app.api.access import OPEN_PATHS, Access
+from app.api.admission import Admission
 from app.api.lanes import Lanes
+from app.api.metrics import Metrics
+from app.api.observation import Observation
 from app.api.problems import Problem, declared, handle_problems
-from app.api.routes import collections, health, search, series
+from app.api.routes import collections, jobs, operations, search, series
 from app.service.engine import Engine
 
 
-class Application(FastAPI):
+class Routes(FastAPI):
+    """The API's routes and their description, with nothing behind them yet."""
+
+    def __init__(self, lifespan: Lifespan[FastAPI] | None = None) -> None:
+        super().__init__(
+            title="Rhyme",
+            summary="Time-series similarity search",
+            version=version("rhyme"),
+            lifespan=lifespan,
+            redoc_url=None,
+            redirect_slashes=False,
+            separate_input_output_schemas=False,
+            generate_unique_id_function=lambda route: route.name,
+        )
+        errors = declared(401, 403, 422, 429, 503)
+        for module in (search, series, collections, jobs):
+            self.include_router(module.router, prefix="/v1", responses=errors)
+        self.include_router(operations.router)
+
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path in document["paths"].keys() - OPEN_PATHS:
+            for operation in document["paths"][path].values():
+                operation["security"] = [{"key": []}]
         return document
 
 
 def create_application(engine: Engine, lifespan: Lifespan[FastAPI]) -> FastAPI:
-    app = Application(
-        title="Rhyme",
-        summary="Time-series similarity search",
-        version=version("rhyme"),
-        lifespan=lifespan,
-        redoc_url=None,
-        redirect_slashes=False,
-        separate_input_output_schemas=False,
-        generate_unique_id_function=lambda route: route.name,
-    )
-    app.state.engine, app.state.lanes = engine, Lanes()
+    app, metrics = Routes(lifespan), Metrics(engine)
+    app.state.engine, app.state.lanes, app.state.metrics = engine, Lanes(), metrics
     handle_problems(app)
-    for module in (search, series, collections):
-        app.include_router(module.router, prefix="/v1", responses=declared(422, 503))
-    app.include_router(health.router)
+    # The last one added sees a request first.
+    app.add_middleware(Admission, engine.settings)
+    app.add_middleware(Access, engine.settings)
+    app.add_middleware(Observation, metrics)
     return app

@@ -1,19 +1,20 @@
 """Opaque cursors for paged lists."""
 
-import base64
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from app.errors import Invalid
 
 
-def encode_cursor(position: str | None) -> str | None:
-    return None if position is None else base64.b16encode(position.encode()).decode()
+def encode_cursor(position: object) -> str | None:
+    return None if position is None else to_json(position).hex()
 
 
-def decode_cursor(cursor: str | None) -> str:
+def decode_cursor(cursor: str | None, shape: Any) -> Any:
     try:
-        position = base64.b16decode(cursor or "").decode()
-        if "\x00" not in position:
-            return position
+        return TypeAdapter(shape).validate_json(bytes.fromhex(cursor)) if cursor else None
     except ValueError:
-        pass
-    raise Invalid("invalid_cursor", "The cursor is not one that a page gave.", field="cursor")
+        detail = "The cursor is not one that a page gave."
+        raise Invalid("invalid_cursor", detail, field="cursor") from None

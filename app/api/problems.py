@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem documents."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -9,14 +10,29 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app.api.models.base import NO_CONTROL_CHARACTERS
+from app.api.models.base import NO_CONTROL_CHARACTERS, example
 from app.errors import RhymeError
 from app.limits import MAX_MAGNITUDE, MAX_TEXT
+from app.store.database import OUTAGES, outage_reason
 
 MEDIA_TYPE = "application/problem+json"
+RETRY_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
+    model_config = example(
+        {
+            "type": "about:blank",
+            "title": "Not Found",
+            "status": 404,
+            "code": "series_not_found",
+            "detail": "There is no series 'a' in 'ecg'.",
+            "series": "a",
+        }
+    )
+
     type: str = "about:blank"
     title: str
     status: int
@@ -29,10 +45,16 @@ class Problem(BaseModel):
 def problem(
     status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **where: Any
 ) -> Response:
+    if status in (429, 503):
+        headers = {"Retry-After": str(RETRY_SECONDS)}
     body = Problem(
         title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, **where
     )
     return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def problem_of(error: RhymeError) -> Response:
+    return problem(error.status, error.code, error.detail, series=error.series, field=error.field)
 
 
 def declared(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -44,9 +66,7 @@ def declared(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(RhymeError)
     async def known(_: Request, error: RhymeError) -> Response:
-        return problem(
-            error.status, error.code, error.detail, series=error.series, field=error.field
-        )
+        return problem_of(error)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -60,9 +80,12 @@ def handle_problems(app: FastAPI) -> None:
         code = HTTPStatus(error.status_code).name.lower()
         return problem(error.status_code, code, error.detail, error.headers)
 
-    @app.exception_handler(Exception)
-    async def unexpected(_: Request, error: Exception) -> Response:
-        return problem(500, "internal_error", "Something went wrong. The server's log has details.")
+    async def outage(_: Request, error: Exception) -> Response:
+        log.warning("The database is unavailable: %s", outage_reason(error))
+        return problem(503, "database_unavailable", "The database is unavailable. Try again.")
+
+    for kind in OUTAGES:
+        app.add_exception_handler(kind, outage)
 
 
 def _invalid(errors: Sequence[Any], body: Any) -> Response:

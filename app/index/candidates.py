@@ -9,6 +9,7 @@ import numpy as np
 from app.methods.arrays import Arrays, Floats, Ints, Mask
 from app.methods.frame import Frame
 from app.methods.parallel import parallel_map, slices
+from app.methods.views import device
 
 # Up to this many rows every one is compared. Beyond it they are sorted into cells.
 FLAT_LIMIT = 20_000
@@ -114,6 +115,23 @@ class CandidateIndex:
         last = squares[:, -1].astype(np.float64)
         certain = last - ROUNDING * (last + np.einsum("ij,ij->i", framed, framed))
         return rows, np.sqrt(certain.clip(min=0)) * self._frame.spread
+
+
+def neighbours_on_gpu(frame: Frame, vectors: Floats, depth: int) -> Ints | None:
+    """Every row's exact nearest rows, or None without faiss-gpu and a GPU.
+
+    Only this unfiltered search goes there: GPU indexes accept a filter and ignore it.
+    """
+    if device.options.device == "cpu" or not faiss.get_num_gpus():
+        return None
+    library: Any = faiss
+    resources = library.StandardGpuResources()
+    index = library.index_cpu_to_gpu(resources, 0, faiss.IndexFlatL2(vectors.shape[1]))
+    parts = slices(len(vectors), 16_384)
+    for part in parts:
+        index.add(_framed(frame, vectors[part]))
+    found = (index.search(_framed(frame, vectors[part]), depth)[1] for part in parts)
+    return np.concatenate([rows.astype(np.int32) for rows in found])
 
 
 def _framed(frame: Frame, vectors: Floats) -> Floats:

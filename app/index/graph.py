@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.index.candidates import FLAT_LIMIT, CandidateIndex, Cells
+from app.index.candidates import FLAT_LIMIT, CandidateIndex, Cells, neighbours_on_gpu
 from app.methods.arrays import Arrays, Floats, Ints, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
 from app.methods.parallel import parallel_map, slices
@@ -46,6 +46,8 @@ def build_graph(frame: Frame, vectors: Floats, reranker: AnyReranker) -> Arrays:
 
 
 def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int) -> Ints:
+    if cells and (on_gpu := neighbours_on_gpu(frame, vectors, depth)) is not None:
+        return with_self_first(on_gpu)
     index = CandidateIndex(frame, cells)
     index.add(vectors)
     lists = np.empty((len(vectors), depth), np.int32)

@@ -1,7 +1,6 @@
 """One worker's hold on a job."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,16 +17,15 @@ class Interrupted(Exception):
 
 
 class Attempt:
-    def __init__(self, engine: Engine, job: Job, stopping: threading.Event) -> None:
+    def __init__(self, engine: Engine, job: Job) -> None:
         self.engine, self.job = engine, job
         self.progress = 0.0
         # Set by whoever renews the lease.
         self.lost = threading.Event()
-        self._stopping = stopping
 
     def checkpoint(self, progress: float) -> None:
         self.progress = progress
-        if self.lost.is_set() or self._stopping.is_set():
+        if self.lost.is_set() or self.engine.stopping.is_set():
             raise Interrupted
 
     @contextmanager
@@ -38,8 +36,5 @@ class Attempt:
                 raise Interrupted
             yield connection, collection
 
-    def end(self, connection: Connection, state: jobs.State, error: str | None = None) -> None:
-        progress = 1 if state == jobs.State.SUCCEEDED else self.progress
-        jobs.change(
-            connection, self.job, state=state, error=error, progress=progress, due_at=time.time()
-        )
+    def succeed(self, connection: Connection) -> None:
+        jobs.end(connection, self.job, jobs.State.SUCCEEDED)

@@ -16,9 +16,10 @@ from app.service.attempt import Attempt
 from app.service.embedding import BATCH, Known, segment_of
 from app.service.fits import Fit, Sample, first_generation, sample_records
 from app.service.schedule import STALE_SHARE
-from app.store import collections, generations, jobs, series
+from app.store import collections, generations, series
 from app.store.collections import Collection
 from app.store.generations import BUILT, Generation
+from app.store.jobs import Job
 from app.store.series import Record
 
 # A fit on this many series is as good as one on more, so only drift calls for another.
@@ -38,7 +39,7 @@ def build(attempt: Attempt) -> None:
     except _Overtaken:
         with attempt.changing() as (connection, collection):
             abandon(connection, collection)
-            attempt.end(connection, jobs.State.SUCCEEDED)
+            attempt.succeed(connection)
 
 
 def abandon(connection: Connection, collection: Collection) -> None:
@@ -46,10 +47,10 @@ def abandon(connection: Connection, collection: Collection) -> None:
     generations.remove_unused(connection, collection)
 
 
-def give_up(attempt: Attempt, connection: Connection, collection: Collection, split: bool) -> None:
+def give_up(connection: Connection, collection: Collection, job: Job, split: bool) -> None:
     """The old generation goes on serving, and the next write tries again."""
     abandon(connection, collection)
-    collection.build_error = attempt.job.error
+    collection.build_error = job.error
 
 
 def _build(attempt: Attempt) -> None:
@@ -74,7 +75,7 @@ def _build(attempt: Attempt) -> None:
         collection.generation_id = generation.id
         abandon(connection, collection)
         series.forget_removals(connection, collection)
-        attempt.end(connection, jobs.State.SUCCEEDED)
+        attempt.succeed(connection)
 
 
 def _choose_fit(attempt: Attempt) -> tuple[int, Generation, Fit, Known]:
@@ -86,7 +87,9 @@ def _choose_fit(attempt: Attempt) -> tuple[int, Generation, Fit, Known]:
         if serving is None or not records:
             raise _Overtaken
         fit = attempt.engine.fits.of(connection, serving)
-        if not _outgrown(collection, serving, fit, records):
+        if not (
+            attempt.job.parameters.get("refit") or _outgrown(collection, serving, fit, records)
+        ):
             known: Known = {}
             for part in generations.read_segments(
                 connection, serving.id, BUILT, collection.version

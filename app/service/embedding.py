@@ -15,6 +15,7 @@ from app.service.schedule import EMBED
 from app.store import collections, generations, jobs, series
 from app.store.collections import Collection
 from app.store.generations import Segment
+from app.store.jobs import Job
 
 # Series per job. Several workers share a large write, and a failure repeats little.
 BATCH = 1024
@@ -30,7 +31,7 @@ def queue_embedding(connection: Connection, collection: Collection, keys: range)
 
 def embed(attempt: Attempt) -> None:
     """Vectors go to the serving generation and to one being built, so a build never chases."""
-    engine, keys = attempt.engine, _keys(attempt)
+    engine, keys = attempt.engine, _keys(attempt.job)
     known: dict[str, Known] = defaultdict(dict)
     while True:
         attempt.checkpoint(0)
@@ -53,20 +54,24 @@ def embed(attempt: Attempt) -> None:
                 series.mark_searchable(connection, collection, keys)
                 for target, segment in segments.items():
                     generations.add_segment(connection, target, collection.version, segment)
-                attempt.end(connection, jobs.State.SUCCEEDED)
+                collection.build_error = None
+                attempt.succeed(connection)
                 return
 
 
-def give_up(attempt: Attempt, connection: Connection, collection: Collection, split: bool) -> None:
+def give_up(connection: Connection, collection: Collection, job: Job, split: bool) -> None:
     """Retry the batch in halves until the series at fault stands alone, and fail only that."""
-    keys = _keys(attempt)
-    pending = [record.key for record in series.pending_among(connection, collection, keys)]
-    if not split or len(pending) < 2:
-        series.mark_failed(connection, collection, keys, attempt.job.error or "")
+    keys = _keys(job)
+    if not (split and divisible(job)):
+        series.mark_failed(connection, collection, keys, job.error or "")
         return
-    middle = pending[len(pending) // 2]
-    for start, stop in ((keys.start, middle), (middle, keys.stop)):
-        jobs.add(connection, collection.id, EMBED, {"start": start, "stop": stop, "suspect": True})
+    for half in (keys[: len(keys) // 2], keys[len(keys) // 2 :]):
+        parameters = {"start": half.start, "stop": half.stop, "suspect": True}
+        jobs.add(connection, collection.id, EMBED, parameters)
+
+
+def divisible(job: Job) -> bool:
+    return len(_keys(job)) > 1
 
 
 def segment_of(
@@ -91,8 +96,8 @@ def segment_of(
     )
 
 
-def _keys(attempt: Attempt) -> range:
-    return range(attempt.job.parameters["start"], attempt.job.parameters["stop"])
+def _keys(job: Job) -> range:
+    return range(job.parameters["start"], job.parameters["stop"])
 
 
 def _targets(collection: Collection) -> list[int]:
@@ -104,7 +109,7 @@ def _targets(collection: Collection) -> list[int]:
 def _fit_first(attempt: Attempt) -> dict[str, Known]:
     """Give the collection its first generation, unless another worker is quicker."""
     # After a failure the series at fault may be in any other batch, so only this one is sampled.
-    own = _keys(attempt) if attempt.job.parameters.get("suspect") else None
+    own = _keys(attempt.job) if attempt.job.parameters.get("suspect") else None
     with attempt.engine.database.read() as connection:
         before = collections.get(connection, attempt.job.collection_id)
         if not (records := sample_records(connection, before, series.State.PENDING, own)):

@@ -1,9 +1,10 @@
 """What one process shares between its requests and jobs."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import URL, Connection
+from sqlalchemy import Connection
 from threadpoolctl import threadpool_limits
 
 from app.methods.views import device
@@ -14,7 +15,7 @@ from app.service.signal import Signal
 from app.settings import Settings
 from app.store import collections
 from app.store.collections import Collection
-from app.store.database import Database
+from app.store.database import open_database
 from app.store.recent import RecentCollections
 
 
@@ -23,13 +24,16 @@ class Engine:
         self.settings = settings
         device.options.device, device.options.weights_dir = settings.device, settings.weights_dir
         threadpool_limits(1)
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.database = Database(URL.create("sqlite", database=str(settings.data_dir / "rhyme.db")))
+        if settings.device == "cuda":
+            device.chosen()
+        self.database = open_database(settings)
         self.recent = RecentCollections(self.database)
         self.fits = Fits()
         self.replicas = Replicas(self.database, self.fits)
         # Raised after each commit that may have queued a job or ended a wait.
         self.changed = Signal()
+        # Set at shutdown: waits end, and jobs go back to the queue at their next checkpoint.
+        self.stopping = threading.Event()
 
     @contextmanager
     def changing(self, name_or_id: str | int) -> Iterator[tuple[Connection, Collection]]:
@@ -39,6 +43,10 @@ class Engine:
             yield connection, collection
             review_build(connection, collection)
             collections.save(connection, collection)
+        self.changed.notify()
+
+    def stop(self) -> None:
+        self.stopping.set()
         self.changed.notify()
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from app.service import building, embedding
 from app.service.attempt import Attempt
 from app.service.schedule import BUILD, EMBED
 from app.store.collections import Collection
+from app.store.jobs import Job
 
 # Each lane has its own thread in a worker, so a long job in one never holds up the other.
 Lane = Literal["ingest", "build"]
@@ -19,11 +20,13 @@ class Kind(NamedTuple):
     # Ends the job itself, in the transaction that stores its last result.
     run: Callable[[Attempt], None]
     # Cleans up after the last failed attempt. The flag says that the data may be at fault.
-    give_up: Callable[[Attempt, Connection, Collection, bool], None]
+    give_up: Callable[[Connection, Collection, Job, bool], None]
+    # Whether giving up only means trying again in smaller jobs.
+    divisible: Callable[[Job], bool] = lambda _: False
 
 
 KINDS = {
-    EMBED: Kind("ingest", embedding.embed, embedding.give_up),
+    EMBED: Kind("ingest", embedding.embed, embedding.give_up, embedding.divisible),
     BUILD: Kind("build", building.build, building.give_up),
 }
 LANES: dict[Lane, list[str]] = {

@@ -46,7 +46,7 @@ def build_need(connection: Connection, collection: Collection) -> Need:
 def review_build(connection: Connection, collection: Collection) -> None:
     """Queue, postpone or withdraw the collection's one build. Call it under the row's lock."""
     job = jobs.active(connection, collection.id, BUILD)
-    if job and (job.state == jobs.State.RUNNING or job.failures):
+    if job and (job.state == jobs.State.RUNNING or job.failures or job.parameters.get("refit")):
         return
     need = Need.NONE if collection.build_error else build_need(connection, collection)
     pause = PAUSE_SECONDS + collection.size / SERIES_PER_SECOND

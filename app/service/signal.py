@@ -15,6 +15,6 @@ class Signal:
             self.count += 1
             self._condition.notify_all()
 
-    def wait(self, seen: int, timeout: float) -> None:
+    def wait(self, seen: int, timeout: float | None) -> None:
         with self._condition:
             self._condition.wait_for(lambda: self.count != seen, timeout)

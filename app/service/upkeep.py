@@ -1,10 +1,7 @@
 """An API process's chores in the background."""
 
 import logging
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from app.service.engine import Engine
 from app.store import collections, jobs
@@ -16,24 +13,12 @@ JOB_RETENTION_SECONDS = 24 * 3600
 ROUNDS_PER_PURGE = 300
 
 
-@contextmanager
-def upkeep(engine: Engine) -> Iterator[None]:
-    stopping = threading.Event()
-    thread = threading.Thread(target=_run, args=(engine, stopping), name="upkeep", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
-
-
-def _run(engine: Engine, stopping: threading.Event) -> None:
+def keep_up(engine: Engine) -> None:
     rounds = 0
-    while not stopping.wait(INTERVAL_SECONDS if rounds else 0):
+    while not engine.stopping.wait(INTERVAL_SECONDS if rounds else 0):
         try:
             if rounds == 0:
-                _preload(engine, stopping)
+                _preload(engine)
             engine.replicas.tidy()
             if rounds % ROUNDS_PER_PURGE == 0:
                 with engine.database.write() as connection:
@@ -43,11 +28,11 @@ def _run(engine: Engine, stopping: threading.Event) -> None:
         rounds += 1
 
 
-def _preload(engine: Engine, stopping: threading.Event) -> None:
+def _preload(engine: Engine) -> None:
     """Spare the first search after a restart the loading of vectors and networks."""
     with engine.database.read() as connection:
         stored = collections.every(connection)
     for collection in stored:
-        if not stopping.is_set() and (loaded := engine.replicas.current(collection)):
+        if not engine.stopping.is_set() and (loaded := engine.replicas.current(collection)):
             for view in loaded.fit.embedder.views:
                 view.prepare()

@@ -1,13 +1,12 @@
 """Upserting, relabelling and deleting series."""
 
-import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Connection
 
-from app.errors import Invalid, Unavailable
+from app.errors import Invalid, Overloaded
 from app.index.attributes import Attributes, Condition
 from app.methods.series import Series
 from app.service import metadata
@@ -15,12 +14,11 @@ from app.service.channels import with_channels_of
 from app.service.embedding import queue_embedding
 from app.service.engine import Engine
 from app.service.reading import find
-from app.service.schedule import QUICK_BUILD, Need, build_need
-from app.store import collections, generations, series
+from app.service.waiting import until_searchable
+from app.store import generations, series
 from app.store.collections import Collection
 from app.store.series import Draft, Record, State
 
-POLL_SECONDS = 1.0
 SCAN_PAGE = 20_000
 
 
@@ -46,6 +44,9 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         encoded = metadata.encode(item.id, item.metadata)
         drafts[item.id] = Draft.of(item.id, item.series, item.label, encoded)
     with engine.changing(name) as (connection, collection):
+        if collection.pending >= engine.settings.max_pending:
+            detail = f"{collection.pending} series are still waiting to be embedded."
+            raise Overloaded("backlog_full", detail)
         stored = series.by_ids(connection, collection, list(drafts))
         # Unchanged values keep their vector, which also makes a retried write cheap.
         kept = {
@@ -61,7 +62,7 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
         queue_embedding(connection, collection, keys)
     awaited = [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)]
-    searchable = wait and _wait(engine, collection.id, awaited)
+    searchable = wait and until_searchable(engine, collection.id, awaited)
     return Written(len(drafts) - len(stored), len(stored), searchable)
 
 
@@ -108,31 +109,3 @@ def _remove(connection: Connection, collection: Collection, records: Sequence[Re
         collection.generation_id = collection.next_generation_id = None
         generations.remove_unused(connection, collection)
         series.forget_removals(connection, collection)
-
-
-def _wait(engine: Engine, collection_id: int, keys: Sequence[int]) -> bool:
-    """Whether the series became searchable in time."""
-    deadline = time.monotonic() + engine.settings.wait_seconds
-    failed: list[Record] = []
-    while True:
-        seen = engine.changed.count
-        with engine.database.read() as connection:
-            collection = collections.get(connection, collection_id)
-            unsettled = collection.pending or collection.failed
-            left = series.unsearchable(connection, collection, keys) if unsettled else []
-            # A write that outgrows a small collection's fit also waits for the better one.
-            quick = collection.size <= QUICK_BUILD and not collection.build_error
-            rebuilding = quick and build_need(connection, collection) == Need.NOW
-        failed += [record for record in left if record.state == State.FAILED]
-        keys = [record.key for record in left if record.state == State.PENDING]
-        remaining = deadline - time.monotonic()
-        if remaining <= 0 or not (keys or rebuilding):
-            break
-        engine.changed.wait(seen, min(remaining, POLL_SECONDS))
-    if failed:
-        detail = (
-            f"The batch is stored, but {len(failed)} of its series could not be embedded, among "
-            f"them {failed[0].id!r}. Send them again to retry. {failed[0].error}"
-        )
-        raise Unavailable("embedding_failed", detail, series=failed[0].id)
-    return not keys

@@ -1,37 +1,94 @@
-"""Connections, transactions and migrations."""
+"""Connections and transactions, on SQLite or Postgres."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from importlib.resources import files
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import URL, Connection, Select, create_engine, event
+from fasteners import InterProcessLock
+from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, exc, make_url
+
+from app.settings import Settings
 
 Item = TypeVar("Item")
 
+SQLITE_FILE = "rhyme.db"
 # Databases limit the number of parameters in one statement.
 MAX_IN_LIST = 2000
+# The errors that say nothing about a request, and pass when the database is back.
+OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+_SCHEMA_LOCK = int.from_bytes(b"rhyme")
 
 
-class Database:
-    def __init__(self, url: URL) -> None:
-        self._engine = create_engine(
-            url,
+class Database(ABC):
+    _engines: Sequence[Engine]
+    _shortcuts: Engine
+
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]:
+        """A transaction that sees one moment."""
+
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction whose reads, once it has locked a row, see all earlier commits."""
+
+    @abstractmethod
+    def lock_schema(self, connection: Connection) -> None:
+        """Keep other migrations out until this write ends."""
+
+    def shortcut(self, query: Select[*tuple[Any, ...]]) -> Callable[[Any], Any]:
+        """Runs a query of one parameter straight on the driver: its first row, or None on error."""
+        engine = self._shortcuts
+        compiled = query.compile(engine)
+        text, (name,) = str(compiled), compiled.params
+
+        def first_row(value: Any) -> Any:
+            try:
+                with closing(engine.raw_connection()) as connection:
+                    cursor = connection.cursor()
+                    cursor.execute(text, (value,) if compiled.positional else {name: value})
+                    return next(iter(cursor.fetchall()), None)
+            except engine.dialect.loaded_dbapi.Error:
+                engine.dispose()
+                return None
+
+        return first_row
+
+    def close(self) -> None:
+        for engine in self._engines:
+            engine.dispose()
+
+
+class Sqlite(Database):
+    def __init__(self, file: Path) -> None:
+        self._engine = self._shortcuts = create_engine(
+            URL.create("sqlite", database=str(file)),
             pool_size=16,
             max_overflow=-1,
             hide_parameters=True,
             connect_args={"timeout": 120, "isolation_level": None},
         )
-        event.listen(self._engine, "connect", _configure_sqlite)
+        self._engines = [self._engine]
         # SQLite's own wait for its one writer polls, which is slow and unfair between threads.
         self._writing = threading.Lock()
+        opening = InterProcessLock(file.with_suffix(".lock"))
+
+        @event.listens_for(self._engine, "connect", once=True)
+        def use_write_ahead_log(connection: Any, _: object) -> None:
+            # Of two processes that switch a new file at once, one would fail instead of waiting.
+            with opening:
+                connection.execute("PRAGMA journal_mode=WAL")
+
+        @event.listens_for(self._engine, "connect")
+        def configure(connection: Any, _: object) -> None:
+            # FULL: an acknowledged write survives a power cut.
+            connection.execute("PRAGMA synchronous=FULL")
+            connection.execute("PRAGMA foreign_keys=ON")
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A transaction that sees one moment."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
@@ -42,36 +99,63 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def shortcut(self, query: Select[*tuple[Any, ...]]) -> Callable[[Any], Any]:
-        """Runs a query of one parameter straight on the driver, for its first row."""
-        compiled = query.compile(self._engine)
-        text, (name,) = str(compiled), compiled.params
+    def lock_schema(self, connection: Connection) -> None:
+        """A write already holds the whole database."""
 
-        def first_row(value: Any) -> Any:
-            with closing(self._engine.raw_connection()) as connection:
-                cursor = connection.cursor()
-                cursor.execute(text, (value,) if compiled.positional else {name: value})
-                return next(iter(cursor.fetchall()), None)
+    def copy_to(self, file: Path) -> None:
+        """A consistent copy, taken while others go on writing."""
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
 
-        return first_row
 
-    def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
-        with self.write() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+class Postgres(Database):
+    def __init__(self, url: str) -> None:
+        given = make_url(url).set(drivername="postgresql+psycopg")
+        defaults = {
+            "connect_timeout": "5",
+            "tcp_user_timeout": "20000",
+            "keepalives_idle": "20",
+            # A machine that vanishes in mid-write must not keep its collection locked.
+            "options": "-c idle_in_transaction_session_timeout=120s",
+        }
 
-    def close(self) -> None:
-        self._engine.dispose()
+        def pool(size: int, isolation: str, ping: bool = True) -> Engine:
+            return create_engine(
+                given.set(query={**defaults, **given.query}),
+                isolation_level=isolation,
+                pool_size=size,
+                max_overflow=0,
+                pool_timeout=60,
+                pool_pre_ping=ping,
+                hide_parameters=True,
+            )
+
+        # Separate pools: writers queueing for a collection's lock must not starve searches.
+        self._reads, self._writes = pool(8, "REPEATABLE READ"), pool(8, "READ COMMITTED")
+        self._shortcuts = pool(4, "AUTOCOMMIT", ping=False)
+        self._engines = [self._reads, self._writes, self._shortcuts]
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._reads.begin()
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return self._writes.begin()
+
+    def lock_schema(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+
+def open_database(settings: Settings) -> Database:
+    if settings.database_url:
+        return Postgres(settings.database_url.get_secret_value())
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Sqlite(settings.data_dir / SQLITE_FILE)
+
+
+def outage_reason(error: BaseException) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def in_lists(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     for start in range(0, len(items), MAX_IN_LIST):
         yield items[start : start + MAX_IN_LIST]
-
-
-def _configure_sqlite(connection: Any, _: object) -> None:
-    # FULL: an acknowledged write survives a power cut.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")

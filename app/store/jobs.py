@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, Executable, case, delete, insert, select, update
+from sqlalchemy import Connection, Executable, case, delete, func, insert, select, tuple_, update
 
+from app.errors import NotFound
 from app.store.tables import jobs as table
 
 
@@ -30,16 +31,15 @@ class Job:
     collection_id: int
     kind: str
     parameters: dict[str, Any]
-    state: State
-    # Raised by each claim. Only the current attempt may change the row.
-    attempt: int
-    # Attempts that raised, or whose worker vanished.
-    failures: int
-    due_at: float
-    progress: float
-    cancel_requested: bool
-    error: str | None
     created_at: float
+    due_at: float
+    state: State = State.QUEUED
+    # Raised by each claim. Only the current attempt may change the row.
+    attempt: int = 0
+    # Attempts that raised, or whose worker vanished.
+    failures: int = 0
+    progress: float = 0
+    error: str | None = None
 
 
 def add(
@@ -48,23 +48,34 @@ def add(
     kind: str,
     parameters: dict[str, Any],
     delay: float = 0,
-) -> None:
+) -> Job:
     now, new_id = time.time(), uuid.uuid4().hex
-    job = Job(
-        new_id,
-        collection_id,
-        kind,
-        parameters,
-        State.QUEUED,
-        0,
-        0,
-        now + delay,
-        0,
-        False,
-        None,
-        now,
-    )
+    job = Job(new_id, collection_id, kind, parameters, created_at=now, due_at=now + delay)
     connection.execute(insert(table), vars(job))
+    return job
+
+
+def get(connection: Connection, job_id: str) -> Job:
+    if job := _first(connection, select(table).where(table.c.id == job_id)):
+        return job
+    raise NotFound("job_not_found", f"There is no job {job_id!r}.")
+
+
+def page(
+    connection: Connection, wanted: dict[str, Any], before: tuple[float, str] | None, limit: int
+) -> list[Job]:
+    """Newest first. `wanted` gives the values that columns must have."""
+    query = select(table).filter_by(**wanted)
+    if before:
+        query = query.where(tuple_(table.c.created_at, table.c.id) < before)
+    return _all(
+        connection, query.order_by(table.c.created_at.desc(), table.c.id.desc()).limit(limit)
+    )
+
+
+def counts(connection: Connection) -> dict[tuple[str, str], int]:
+    query = select(table.c.kind, table.c.state, func.count()).group_by(table.c.kind, table.c.state)
+    return {(kind, state): count for kind, state, count in connection.execute(query)}
 
 
 def active(connection: Connection, collection_id: int, kind: str) -> Job | None:
@@ -77,7 +88,7 @@ def active(connection: Connection, collection_id: int, kind: str) -> Job | None:
 def upcoming(connection: Connection, kinds: Sequence[str], limit: int) -> list[Job]:
     """Active jobs by the time from which they can be claimed."""
     query = select(table).where(table.c.state.in_(ACTIVE), table.c.kind.in_(kinds))
-    return [Job(*row) for row in connection.execute(query.order_by(table.c.due_at).limit(limit))]
+    return _all(connection, query.order_by(table.c.due_at).limit(limit))
 
 
 def claim(connection: Connection, job_id: str, lease: float) -> Job | None:
@@ -109,10 +120,18 @@ def withdraw(connection: Connection, job: Job) -> None:
     connection.execute(delete(table).where(table.c.id == job.id, table.c.state == State.QUEUED))
 
 
+def end(connection: Connection, job: Job, state: State, error: str | None = None) -> Job | None:
+    done = {"progress": 1} if state == State.SUCCEEDED else {}
+    return change(connection, job, state=state, error=error, due_at=time.time(), **done)
+
+
 def forget_ended(connection: Connection, before: float) -> None:
     connection.execute(delete(table).where(table.c.state.in_(ENDED), table.c.due_at < before))
 
 
+def _all(connection: Connection, statement: Executable) -> list[Job]:
+    return [Job(**row._asdict()) for row in connection.execute(statement)]
+
+
 def _first(connection: Connection, statement: Executable) -> Job | None:
-    row = connection.execute(statement).first()
-    return Job(*row) if row else None
+    return next(iter(_all(connection, statement)), None)

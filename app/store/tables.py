@@ -5,7 +5,6 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
-    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -25,6 +24,9 @@ schema = MetaData(
     }
 )
 
+# Sorts alike in both databases, whatever the locale.
+BYTE_ORDERED = Text().with_variant(Text(collation="C"), "postgresql")
+
 
 def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
@@ -40,7 +42,7 @@ collections = Table(
     "collections",
     schema,
     Column("id", Integer, primary_key=True),
-    _required("name", Text, unique=True, index=True),
+    _required("name", BYTE_ORDERED, unique=True, index=True),
     _required("config", JSON),
     Column("normalize", Text),
     _required("channels", JSON),
@@ -63,7 +65,7 @@ series = Table(
     schema,
     _owner("collection", primary_key=True),
     Column("key", BigInteger, primary_key=True),
-    _required("id", Text),
+    _required("id", BYTE_ORDERED),
     Column("label", Text),
     _required("metadata", Text),
     Column("start_time", Double),
@@ -143,9 +145,9 @@ jobs = Table(
     # When a queued job may start, or a running job's lease ends, or a finished job ended.
     _required("due_at", Double),
     _required("progress", Double),
-    _required("cancel_requested", Boolean),
     Column("error", Text),
     _required("created_at", Double),
     Index(None, "state", "due_at"),
+    Index(None, "created_at", "id"),
     Index(None, "collection_id", "kind", "state"),
 )

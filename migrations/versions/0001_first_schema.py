@@ -11,7 +11,9 @@ def upgrade() -> None:
     op.create_table(
         "collections",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column(
+            "name", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
         sa.Column("config", sa.JSON(), nullable=False),
         sa.Column("normalize", sa.Text(), nullable=True),
         sa.Column("channels", sa.JSON(), nullable=False),
@@ -64,7 +66,6 @@ def upgrade() -> None:
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
-        sa.Column("cancel_requested", sa.Boolean(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -81,6 +82,7 @@ def upgrade() -> None:
         ["collection_id", "kind", "state"],
         unique=False,
     )
+    op.create_index(op.f("ix_jobs_created_at_id"), "jobs", ["created_at", "id"], unique=False)
     op.create_index(op.f("ix_jobs_state_due_at"), "jobs", ["state", "due_at"], unique=False)
     op.create_table(
         "removals",
@@ -99,7 +101,9 @@ def upgrade() -> None:
         "series",
         sa.Column("collection_id", sa.Integer(), nullable=False),
         sa.Column("key", sa.BigInteger(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column(
+            "id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
         sa.Column("label", sa.Text(), nullable=True),
         sa.Column("metadata", sa.Text(), nullable=False),
         sa.Column("start_time", sa.Double(), nullable=True),

@@ -12,7 +12,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from tests.support.data import shapes
-from tests.support.processes import RHYME, Server, environment
+from tests.support.processes import Server, rhyme
 
 ROOT = Path(__file__).parents[2]
 BACKBONE = "resnet18.a1_in1k"
@@ -62,13 +62,26 @@ def test_missing_weights_are_explained_and_can_be_supplied(tmp_path):
         assert server.api.collection(shapes(2)).search("sine-0-0")
 
 
-@pytest.mark.parametrize(("name", "value"), [("RHYME_PROT", "1"), ("RHYME_PORT", "high")])
-def test_a_bad_setting_stops_the_start(tmp_path, name, value):
-    env = environment(**{name: value})
-    run = subprocess.run([RHYME, "serve"], env=env, cwd=tmp_path, capture_output=True, timeout=60)
+@pytest.mark.parametrize(
+    ("command", "name", "value", "cause"),
+    [
+        ("serve", "RHYME_APIKEY", "hunter2", "unknown settings: RHYME_APIKEY"),
+        ("serve", "RHYME_PORT", "high", "RHYME_PORT"),
+        ("serve", "RHYME_API_KEY", " , ", "RHYME_API_KEY"),
+        ("serve", "RHYME_HOST", "0.0.0.0", "RHYME_API_KEY"),
+        ("serve", "RHYME_DEVICE", "cuda", "no CUDA device"),
+        ("serve", "RHYME_DATABASE_URL", "mysql://me:hunter2@localhost/db", "postgresql://"),
+        ("migrate", "RHYME_DATABASE_URL", "postgres://me:hunter2@/db?host={tmp}", "unavailable"),
+        ("worker", "RHYME_DEVICE", "cpu", "RHYME_REDIS_URL"),
+    ],
+)
+def test_a_bad_setting_stops_the_start(tmp_path, command, name, value, cause):
+    settings = {name: value.format(tmp=tmp_path), "CUDA_VISIBLE_DEVICES": ""}
+    run = rhyme(command, cwd=tmp_path, **settings)
     assert run.returncode == 1
-    assert name.encode() in run.stderr
-    assert b"Traceback" not in run.stderr
+    (line,) = run.stderr.splitlines()
+    assert cause in line
+    assert "hunter2" not in line
 
 
 def test_help_imports_nothing_heavy():

@@ -16,9 +16,11 @@ from tests.support.client import Api, eventually, ids
 from tests.support.data import records, walks
 
 
-@pytest.fixture
-def local(tmp_path):
-    with TestClient(create_app(Settings(data_dir=tmp_path)), "http://localhost") as http:
+@pytest.fixture(params=["sqlite", "postgres"])
+def local(request, tmp_path):
+    url = request.param == "postgres" and request.getfixturevalue("postgres").new_database()
+    settings = Settings(data_dir=tmp_path, database_url=url or None)
+    with TestClient(create_app(settings), "http://localhost") as http:
         yield Api(http)
 
 
@@ -69,17 +71,54 @@ def test_one_bad_series_fails_alone(local, embedded, first_write):
     assert collection.describe()["failed"] == 0
 
 
-def test_writes_and_searches_go_on_during_a_build(local, monkeypatch):
-    collection = local.collection(records(walks(100)), preset="fast")
-    generation, build_graph = collection.describe()["generation"], building.build_graph
-    started, resume = threading.Event(), threading.Event()
+def hold(monkeypatch, owner, name):
+    """Make a function wait. Returns the events that say it was called, and that let it go on."""
+    function, started, resume = getattr(owner, name), threading.Event(), threading.Event()
 
     def held(*arguments):
         started.set()
         resume.wait(60)
-        return build_graph(*arguments)
+        return function(*arguments)
 
-    monkeypatch.setattr(building, "build_graph", held)
+    monkeypatch.setattr(owner, name, held)
+    return started, resume
+
+
+def test_a_cancelled_build_is_never_swapped_in(local, monkeypatch):
+    collection = local.collection(records(walks(30)), preset="plain")
+    generation = collection.describe()["generation"]
+    started, resume = hold(monkeypatch, building, "build_graph")
+    job = collection.call("POST", "/jobs", {"kind": "build"}, status=202)
+    assert started.wait(60)
+    running = local.call("GET", f"/jobs/{job['id']}")
+    assert (running["state"], 0 < running["progress"] < 1) == ("running", True)
+    assert local.call("POST", f"/jobs/{job['id']}/cancel")["state"] == "cancelled"
+    resume.set()
+    # The lane takes this job only after it has let go of the cancelled one.
+    local.collection(records(walks(3)), preset="plain")
+    assert local.wait_job(job)["state"] == "cancelled"
+    assert collection.describe()["generation"] == generation
+    assert len(collection.search("s0")) == 10
+
+
+def test_the_series_of_a_cancelled_job_stay_stored_and_can_be_sent_again(local, monkeypatch):
+    collection, new = local.collection(records(walks(3)), preset="plain"), records([[1, 2]], "new")
+    started, resume = hold(monkeypatch, Embedder, "embed")
+    collection.upsert_later(new)
+    assert started.wait(60)
+    (job,) = collection.jobs(state="running")
+    local.call("POST", f"/jobs/{job['id']}/cancel")
+    resume.set()
+    assert collection.wait_ready()["failed"] == 1
+    assert collection.series("GET", "new0")["values"] == [1, 2]
+    collection.upsert(new)
+    assert ids(collection.search([1, 2], k=1)) == ["new0"]
+
+
+def test_writes_and_searches_go_on_during_a_build(local, monkeypatch):
+    collection = local.collection(records(walks(100)), preset="fast")
+    generation = collection.describe()["generation"]
+    started, resume = hold(monkeypatch, building, "build_graph")
     collection.upsert(records(walks(50, seed=1), "more"))
     assert started.wait(60)
     (during,) = records(walks(1, seed=2), "during")

@@ -44,6 +44,12 @@ class Api:
             )
         return content
 
+    def wait_job(self, job):
+        def ended():
+            return (state := self.call("GET", f"/jobs/{job['id']}"))["ended_at"] and state
+
+        return eventually(ended)
+
     def collection(self, series=(), **config):
         name = f"test-{uuid.uuid4().hex[:12]}"
         self.call("POST", "/collections", {"name": name, **config}, status=201)
@@ -79,6 +85,10 @@ class Collection:
 
     def wait_ready(self):
         return eventually(lambda: (state := self.describe())["ready"] and state)
+
+    def jobs(self, **params):
+        params |= {"collection": self.name, "limit": 1000}
+        return self.api.call("GET", "/jobs", params=params)["items"]
 
     def upsert(self, series, **options):
         return self.call("POST", "/series", {"series": list(series)}, **options)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -13,11 +14,15 @@ import httpx2
 from tests.support.client import Api, eventually
 
 RHYME = str(Path(sys.executable).with_name("rhyme"))
+_ports = iter(range(10_000 + os.getpid() % 40 * 500, 32_000))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the range of outgoing connections, so it stays free while its server restarts."""
+    for port in _ports:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no free port")
 
 
 def environment(**settings):
@@ -52,7 +57,11 @@ class Process:
         assert text in self.output(), self.output()
 
     def __enter__(self):
-        return self.start()
+        try:
+            return self.start()
+        except BaseException:
+            self.__exit__()
+            raise
 
     def __exit__(self, *_):
         self.kill()
@@ -61,15 +70,14 @@ class Process:
 
 
 class Server(Process):
-    def __init__(self, data_dir, command=(RHYME, "serve"), **settings):
-        self.port = free_port()
+    def __init__(self, data_dir, command=(RHYME, "serve"), port=None, **settings):
+        self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         arguments = [*command, "--port", self.port, "--data-dir", data_dir]
         # The first write of a fresh checkout compiles every kernel.
-        super().__init__(
-            arguments, environment(**{"RHYME_WAIT_SECONDS": 240} | settings), cwd=data_dir
-        )
-        self.http = httpx2.Client(base_url=self.url, timeout=240, trust_env=False)
+        env = environment(**{"RHYME_WAIT_SECONDS": 240} | settings)
+        super().__init__(arguments, env, cwd=data_dir)
+        self.http = http_client(self.url, settings.get("RHYME_API_KEY"))
 
     def start(self):
         super().start()
@@ -83,3 +91,26 @@ class Server(Process):
             return self.http.get("/healthz").is_success
         except httpx2.TransportError:
             return False
+
+
+class Worker(Process):
+    def __init__(self, data_dir, command=(RHYME, "worker"), **settings):
+        super().__init__(command, environment(RHYME_DATA_DIR=data_dir, **settings))
+
+
+def http_client(url, key=None):
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    # Gives an idle connection up well before the server does.
+    limits = httpx2.Limits(keepalive_expiry=2)
+    return httpx2.Client(base_url=url, headers=headers, timeout=240, limits=limits, trust_env=False)
+
+
+def rhyme(*arguments, cwd=None, **settings):
+    """Run a command to its end."""
+    command, env = [RHYME, *map(str, arguments)], environment(**settings)
+    return subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True, timeout=120)
+
+
+def tampered(patch, command):
+    """The command line of `rhyme command`, with some code run first."""
+    return [sys.executable, "-c", f"{patch}\nfrom app.cli import cli\ncli()", command]

@@ -1,14 +1,14 @@
 """Collections."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from app.api.models.base import CollectionName, Request, example
 from app.limits import MAX_VIEWS
 from app.methods.layout import Normalize
-from app.methods.presets import PresetName
+from app.methods.presets import PRESETS, PresetName
 from app.methods.rerank import AnyReranker
 from app.methods.views import AnyView
 from app.service.collections import Description
@@ -30,7 +30,24 @@ class NewCollection(Request):
     )
 
 
+_INFO: dict[str, Any] = {
+    "name": "ecg",
+    **PRESETS["plain"].model_dump(),
+    "normalize": "series",
+    "channels": [],
+    "count": 5000,
+    "pending": 0,
+    "failed": 0,
+    "ready": True,
+    "generation": 3,
+    "build_error": None,
+    "created_at": "2026-01-31T08:00:00Z",
+}
+
+
 class CollectionInfo(BaseModel):
+    model_config = example(_INFO)
+
     name: str
     preset: PresetName
     views: list[AnyView]
@@ -64,4 +81,6 @@ class CollectionInfo(BaseModel):
 
 
 class CollectionList(BaseModel):
+    model_config = example({"items": [_INFO]})
+
     items: list[CollectionInfo]

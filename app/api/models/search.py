@@ -73,11 +73,20 @@ class Hit(Signal):
     metadata: Metadata
 
 
+_HITS: dict[str, Any] = {
+    "hits": [{"id": "b", "score": 0.93, "distance": 0.12, "label": None, "metadata": {}}]
+}
+
+
 class Hits(BaseModel):
+    model_config = example(_HITS)
+
     hits: list[Hit]
 
 
 class BatchHits(BaseModel):
+    model_config = example({"results": [_HITS]})
+
     results: list[Hits]
 
 

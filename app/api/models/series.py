@@ -35,6 +35,8 @@ class Upsert(Request):
 
 
 class Upserted(BaseModel):
+    model_config = example({"created": 1, "updated": 0, "searchable": True})
+
     created: int
     updated: int
     searchable: bool
@@ -63,10 +65,17 @@ class Deletion(Request):
 
 
 class Deleted(BaseModel):
+    model_config = example({"deleted": 12})
+
     deleted: int
 
 
+_STORED: dict[str, Any] = {"id": "a", "values": [1.5, None, 2], "label": None, "metadata": {}}
+
+
 class StoredSeries(Signal):
+    model_config = example(_STORED)
+
     id: str
     label: str | None
     metadata: Metadata
@@ -77,6 +86,8 @@ class StoredSeries(Signal):
 
 
 class SeriesPage(BaseModel):
+    model_config = example({"items": [_STORED], "next_cursor": None})
+
     items: list[StoredSeries]
     next_cursor: str | None
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.api.cursors import decode_cursor, encode_cursor
 from app.api.lanes import lanes_of
+from app.api.models.base import Text
 from app.api.models.filters import conditions_of
 from app.api.models.series import (
     Deleted,
@@ -54,7 +55,8 @@ def list_series(
     include_values: bool = False,
 ) -> Response:
     """A page of series, in order of id."""
-    page = reading.page(engine_of(request), name, decode_cursor(cursor), limit, include_values)
+    after = decode_cursor(cursor, Text) or ""
+    page = reading.page(engine_of(request), name, after, limit, include_values)
     items = [
         series_json(record, values) | {"state": record.state, "error": record.error}
         for record, values in page.items

@@ -1,8 +1,11 @@
 """The early stages of a pretrained timm network, as a frozen feature extractor."""
 
+import sys
 import threading
+from contextlib import nullcontext
 from functools import cache
 
+import numpy as np
 import timm
 import torch
 from timm.models import get_pretrained_cfg
@@ -30,10 +33,28 @@ class Backbone:
         self.network.to(memory_format=torch.channels_last)
         self.mean = torch.tensor(config.mean, device=self.device)
         self.deviation = torch.tensor(config.std, device=self.device)
+        self._max_pixels = sys.maxsize
+        # Batches take turns on a GPU, so that each has all of its memory.
+        self._turn = threading.Lock() if self.device.type == "cuda" else nullcontext()
+
+    def describe(self, panel: Floats, plot: str, size: int) -> Floats:
+        """Draw each series and pool the network's feature maps, in batches that fit the device."""
+        parts, done = [], 0
+        with self._turn:
+            while done < len(panel):
+                batch = panel[done : done + max(1, self._max_pixels // size**2)]
+                try:
+                    parts.append(self._describe(batch, plot, size))
+                    done += len(batch)
+                except torch.OutOfMemoryError:
+                    if len(batch) == 1:
+                        detail = "The GPU has no memory left for even one image."
+                        raise Unavailable("device_full", detail) from None
+                    self._max_pixels = len(batch) // 2 * size**2
+        return np.concatenate(parts)
 
     @torch.inference_mode()
-    def describe(self, panel: Floats, plot: str, size: int) -> Floats:
-        """Draw each series and pool the network's feature maps."""
+    def _describe(self, panel: Floats, plot: str, size: int) -> Floats:
         images = plots.PLOTS[plot](plots.resized(torch.from_numpy(panel).to(self.device), size))
         pooled = functional.adaptive_avg_pool2d(self._maps(images).float(), POOLING_GRID)
         return pooled.flatten(1).sqrt().cpu().numpy()

@@ -1,0 +1,49 @@
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.client import eventually
+from tests.support.services import program
+
+HERE = Path(__file__).parent
+DOCUMENT = HERE.parents[1] / "openapi.json"
+
+
+def test_a_generated_python_client_ingests_searches_and_runs_a_job(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    command = ["openapi-python-client", "generate", "--path", DOCUMENT, "--fail-on-warning"]
+    subprocess.run([*command, "--meta", "none"], cwd=tmp_path, check=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    models = importlib.import_module("rhyme_client.models")
+    client = importlib.import_module("rhyme_client").AuthenticatedClient(server.url, token="key")
+
+    def call(operation, *path, **options):
+        module = importlib.import_module(f"rhyme_client.api.{operation}")
+        return module.sync(*path, client=client, **options)
+
+    new = models.NewCollection(name="ecg", preset=models.NewCollectionPreset.FAST)
+    assert call("collections.create_collection", body=new).ready
+    shapes = {"up/1": [1, 2, None, 4], "down": [4, 3, 2, 1], "peak": [1, 4, 4, 1]}
+    series = [models.NewSeries(id=name, values=values) for name, values in shapes.items()]
+    assert call("series.upsert_series", "ecg", body=models.Upsert(series=series)).created == 3
+    assert call("series.get_series", "ecg", "up/1").values == shapes["up/1"]
+    unlabelled = [models.FieldCondition(field="label", eq=None)]
+    search = models.Search(query=models.Query(values=[0, 1, 2, 3.1]), k=1, filter_=unlabelled)
+    assert [hit.id for hit in call("search.search", "ecg", body=search).hits] == ["up/1"]
+    job = call("jobs.start_job", "ecg", body=models.NewBuild(kind="build"))
+    eventually(lambda: call("jobs.get_job", job.id).state == "succeeded")
+    assert call("collections.get_collection", "absent").code == "collection_not_found"
+
+
+def test_generated_typescript_types_compile(tmp_path):
+    npm, npx = program("npm"), program("npx")
+    shutil.copytree(HERE / "typescript", tmp_path, dirs_exist_ok=True)
+    for command in (
+        [npm, "install", "--no-audit", "--no-fund", "--ignore-scripts"],
+        [npx, "openapi-typescript", DOCUMENT, "--default-non-nullable=false", "-o", "rhyme.ts"],
+        [npx, "tsc", "--strict", "--noEmit", "usage.ts"],
+    ):
+        subprocess.run(command, cwd=tmp_path, check=True)
