@@ -57,8 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
     engine = _started(settings)
     chores: list[Callable[[], None]] = [partial(keep_up, engine)]
     if settings.redis_url:
-        messages = broker.connect(settings.redis_url.get_secret_value())
-        chores.append(partial(broker.announce, engine, messages))
+        chores.append(partial(broker.announce, engine, settings.redis_url.get_secret_value()))
     else:
         chores += [lane.sweep for lane in work_lanes(engine)]
 
@@ -78,9 +77,9 @@ def run_worker(settings: Settings) -> None:
     _calm_garbage_collector()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: engine.stopping.set())
-    lanes, messages = work_lanes(engine), broker.connect(settings.redis_url.get_secret_value())
+    lanes, url = work_lanes(engine), settings.redis_url.get_secret_value()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _running(engine, [lane.sweep for lane in lanes]), broker.consuming(messages, lanes):
+    with _running(engine, [lane.sweep for lane in lanes]), broker.consuming(url, lanes):
         log.info("Worker started")
         while not engine.stopping.is_set():
             (settings.data_dir / HEARTBEAT_FILE).touch()

@@ -25,16 +25,9 @@ TIMEOUT_SECONDS = 2
 STOP_MILLISECONDS = 8000
 
 
-def connect(url: str) -> RedisBroker:
-    client = redis.Redis.from_url(
-        url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS
-    )
-    # No middleware: the table does the retrying, and a job has no time limit.
-    return RedisBroker(client=client, namespace="rhyme", middleware=[])
-
-
-def announce(engine: Engine, broker: RedisBroker) -> None:
+def announce(engine: Engine, url: str) -> None:
     """Send the ids of the jobs that this process's commits have queued, until it stops."""
+    broker = _connect(url)
     sent: LRUCache[tuple[str, int], bool] = LRUCache(16 * ANNOUNCED)
     while True:
         seen = engine.changed.count
@@ -54,9 +47,10 @@ def announce(engine: Engine, broker: RedisBroker) -> None:
 
 
 @contextmanager
-def consuming(broker: RedisBroker, lanes: Sequence[WorkLane]) -> Iterator[None]:
+def consuming(url: str, lanes: Sequence[WorkLane]) -> Iterator[None]:
     workers = []
     for lane in lanes:
+        broker = _connect(url)
         dramatiq.actor(actor_name=lane.name, queue_name=lane.name, broker=broker)(lane.run)
         workers.append(
             dramatiq.Worker(
@@ -70,3 +64,11 @@ def consuming(broker: RedisBroker, lanes: Sequence[WorkLane]) -> Iterator[None]:
     finally:
         for worker in workers:
             worker.stop(STOP_MILLISECONDS)
+
+
+def _connect(url: str) -> RedisBroker:
+    client = redis.Redis.from_url(
+        url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS
+    )
+    # No middleware: the table does the retrying, and a job has no time limit.
+    return RedisBroker(client=client, namespace="rhyme", middleware=[])

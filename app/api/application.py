@@ -1,5 +1,6 @@
 """Assembles the FastAPI application."""
 
+import json
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +11,7 @@ from app.api.access import OPEN_PATHS, Access
 from app.api.admission import Admission
 from app.api.lanes import Lanes
 from app.api.metrics import Metrics
+from app.api.models.base import EXAMPLE
 from app.api.observation import Observation
 from app.api.problems import Problem, declared, handle_problems
 from app.api.routes import collections, jobs, operations, search, series
@@ -38,6 +40,9 @@ class Routes(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        for schema in document["components"]["schemas"].values():
+            if EXAMPLE in schema:
+                schema["examples"] = [json.loads(schema.pop(EXAMPLE))]
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path in document["paths"].keys() - OPEN_PATHS:
             for operation in document["paths"][path].values():

@@ -1,64 +1,22 @@
 """FAISS, which proposes the nearest rows. No other module imports it."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import faiss
 import numpy as np
 
-from app.methods.arrays import Arrays, Floats, Ints, Mask
+from app.index.cells import Cells
+from app.methods.arrays import Floats, Ints, Mask
 from app.methods.frame import Frame
-from app.methods.parallel import parallel_map, slices
+from app.methods.parallel import slices
 from app.methods.views import device
 
 # Up to this many rows every one is compared. Beyond it they are sorted into cells.
 FLAT_LIMIT = 20_000
-TRAINING_ROWS_PER_CELL = 48
-TARGET_RECALL = 0.995
-CALIBRATION_QUERIES, CALIBRATION_DEPTH = 400, 11
 # However few probes recall needs, enough cells are opened to hold this many rows per one wanted.
 ROWS_PER_RESULT = 12
-# In spreads. Fits float16, in which cells hold their vectors.
-COORDINATE_LIMIT = 6e4
 # The relative error of a squared distance that FAISS computes by matrix products.
 ROUNDING = 1e-5
-
-
-@dataclass(frozen=True)
-class Cells:
-    """An inverted-file layout as plain arrays, from which the index is filled without a search."""
-
-    centroids: Floats
-    assignment: Ints
-    probes: Ints
-
-    @classmethod
-    def fit(cls, frame: Frame, vectors: Floats) -> Self:
-        random = np.random.default_rng(0)
-        count = int(2 * np.sqrt(len(vectors)))
-        training = _framed(
-            frame, vectors[random.permutation(len(vectors))[: count * TRAINING_ROWS_PER_CELL]]
-        )
-        _one_thread()
-        means: Any = faiss.Kmeans(
-            vectors.shape[1], count, niter=8, seed=0, min_points_per_centroid=1
-        )
-        means.train(training)
-
-        def assign(part: slice) -> Any:
-            _one_thread()
-            return means.index.assign(_framed(frame, vectors[part]), 1)[:, 0]
-
-        assignment = np.concatenate(parallel_map(assign, slices(len(vectors), 8192)))
-        queries = _framed(frame, vectors[random.permutation(len(vectors))[:CALIBRATION_QUERIES]])
-        # The probes needed are the ranks of the cells in which true neighbours lie.
-        cell_ranks = means.index.assign(queries, count).argsort(axis=1)
-        truth = assignment[_exact_neighbours(frame, vectors, queries)[:, 1:]]
-        needed = np.quantile(np.take_along_axis(cell_ranks, truth, axis=1), TARGET_RECALL)
-        return cls(means.centroids, assignment.astype(np.int32), np.array([int(needed) + 2]))
-
-    def arrays(self) -> Arrays:
-        return dict(vars(self))
 
 
 class CandidateIndex:
@@ -83,7 +41,7 @@ class CandidateIndex:
     def add(self, vectors: Floats) -> None:
         _one_thread()
         for part in slices(len(vectors), 8192):
-            framed, first = _framed(self._frame, vectors[part]), self._index.ntotal
+            framed, first = self._frame.place(vectors[part]), self._index.ntotal
             if self._cells and first + len(framed) <= len(self._cells.assignment):
                 cells = self._cells.assignment[first : first + len(framed)].astype(np.int64)
                 self._index.add_core(
@@ -110,7 +68,7 @@ class CandidateIndex:
             bits = np.packbits(allowed, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             options.sel = selector
-        framed = _framed(self._frame, queries)
+        framed = self._frame.place(queries)
         squares, rows = self._index.search(framed, count, params=options)
         last = squares[:, -1].astype(np.float64)
         certain = last - ROUNDING * (last + np.einsum("ij,ij->i", framed, framed))
@@ -129,25 +87,9 @@ def neighbours_on_gpu(frame: Frame, vectors: Floats, depth: int) -> Ints | None:
     index = library.index_cpu_to_gpu(resources, 0, faiss.IndexFlatL2(vectors.shape[1]))
     parts = slices(len(vectors), 16_384)
     for part in parts:
-        index.add(_framed(frame, vectors[part]))
-    found = (index.search(_framed(frame, vectors[part]), depth)[1] for part in parts)
+        index.add(frame.place(vectors[part]))
+    found = (index.search(frame.place(vectors[part]), depth)[1] for part in parts)
     return np.concatenate([rows.astype(np.int32) for rows in found])
-
-
-def _framed(frame: Frame, vectors: Floats) -> Floats:
-    """Centred in float64 before the cast, so a large offset or a tiny scale costs no precision."""
-    limit = COORDINATE_LIMIT * frame.spread
-    return np.asarray((vectors - frame.centre).clip(-limit, limit) / frame.spread, np.float32)
-
-
-def _exact_neighbours(frame: Frame, vectors: Floats, queries: Floats) -> Ints:
-    heap = faiss.ResultHeap(len(queries), CALIBRATION_DEPTH)
-    for part in slices(len(vectors), 65_536):
-        squares, rows = faiss.knn(queries, _framed(frame, vectors[part]), CALIBRATION_DEPTH)
-        heap.add_result(squares, rows + part.start)
-    heap.finalize()
-    found: Ints = heap.I
-    return found
 
 
 def _one_thread() -> None:

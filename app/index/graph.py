@@ -1,8 +1,11 @@
 """Builds what a generation needs besides its vectors: index cells and context rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from app.index.candidates import FLAT_LIMIT, CandidateIndex, Cells, neighbours_on_gpu
+from app.index.candidates import FLAT_LIMIT, CandidateIndex, neighbours_on_gpu
+from app.index.cells import Cells
 from app.methods.arrays import Arrays, Floats, Ints, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
 from app.methods.parallel import parallel_map, slices
@@ -23,14 +26,14 @@ def build_graph(frame: Frame, vectors: Floats, reranker: AnyReranker) -> Arrays:
     first, nodes = distinct_rows(vectors)
     if len(first) < MIN_NODES:
         return graph
-    if len(first) < len(vectors):
-        vectors = vectors[first]
-        large = cells and len(first) > FLAT_LIMIT
-        cells = (
-            Cells(cells.centroids, cells.assignment[first], cells.probes)
-            if cells and large
-            else None
-        )
+    if cells and len(first) > FLAT_LIMIT:
+        # Numbered cell by cell, neighbours lie close in memory, and stay in the processor's cache.
+        order = cells.assignment[first].argsort(kind="stable")
+        first, nodes = first[order], order.argsort()[nodes]
+        cells = replace(cells, assignment=cells.assignment[first])
+    else:
+        cells = None
+    vectors = vectors[first]
     lists = _ranked_lists(frame, cells, vectors, reranker.list_depth(len(vectors)))
     rim = lists[:, min(RADIUS_RANK, lists.shape[1] - 1)]
     radii = [
@@ -51,15 +54,13 @@ def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int
     index = CandidateIndex(frame, cells)
     index.add(vectors)
     lists = np.empty((len(vectors), depth), np.int32)
-    # Queries from one cell open the same cells, which then stay in the processor's cache.
-    order = cells.assignment.argsort() if cells else np.arange(len(vectors))
 
     def search(part: slice) -> None:
-        queries = vectors[order[part]]
+        queries = vectors[part]
         found, _ = index.search(queries, depth)
         if (short := found[:, -1] < 0).any():
             found[short], _ = index.search(queries[short], depth, effort=np.inf)
-        lists[order[part]] = found
+        lists[part] = found
 
     parallel_map(search, slices(len(vectors), 1024))
     return with_self_first(lists)

@@ -8,7 +8,7 @@ from fasteners import ReaderWriterLock
 from numpy.typing import DTypeLike
 
 from app.index.attributes import Attributes
-from app.index.candidates import Cells
+from app.index.cells import Cells
 from app.index.vectors import Subset, Vectors
 from app.methods.arrays import Arrays, Floats, unnested
 from app.methods.frame import Frame

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from app.index.candidates import FLAT_LIMIT, CandidateIndex, Cells
+from app.index.candidates import FLAT_LIMIT, CandidateIndex
+from app.index.cells import Cells
 from app.methods.arrays import Floats, Ints, Mask
 from app.methods.frame import Frame
 from app.methods.growing import Growing

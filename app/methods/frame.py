@@ -12,6 +12,8 @@ MEASURED = 16_384
 # In spreads. A new group of about a twelfth of the collection moves its centre this far.
 DRIFT_SHIFT = 0.06
 DRIFT_STRETCH = 1.25
+# In spreads. Fits float16, in which an approximate index holds its vectors.
+COORDINATE_LIMIT = 6e4
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Frame:
 
     def arrays(self) -> Arrays:
         return {"centre": self.centre, "spread": np.array([self.spread])}
+
+    def place(self, vectors: Floats) -> Floats:
+        """In spreads from the centre, as float32: an offset or a tiny scale costs no precision."""
+        limit = COORDINATE_LIMIT * self.spread
+        return np.asarray((vectors - self.centre).clip(-limit, limit) / self.spread, np.float32)
 
     def drifted_to(self, other: "Frame") -> bool:
         shift = np.linalg.norm(other.centre - self.centre) / self.spread

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from app.methods.arrays import Arrays, Floats, unit_rows
 
@@ -38,6 +37,9 @@ class Projection:
 
 def principal_projection(features: Floats, standardise: bool) -> Projection:
     """Onto the leading principal components of one view."""
+    # Importing scikit-learn takes a second, which a start need not wait for.
+    from sklearn.utils.extmath import randomized_svd
+
     centre = features.mean(axis=0)
     centred = features - centre
     deviations = centred.std(axis=0) if standardise else np.ones_like(centre)

@@ -61,6 +61,7 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
             collection.normalize = "series" if len(collection.channels) == 1 else "collection"
         keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
         queue_embedding(connection, collection, keys)
+    engine.database.note_growth(collection.size - len(drafts) + len(stored), collection.size)
     awaited = [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)]
     searchable = wait and until_searchable(engine, collection.id, awaited)
     return Written(len(drafts) - len(stored), len(stored), searchable)

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +19,7 @@ SQLITE_FILE = "rhyme.db"
 MAX_IN_LIST = 2000
 # The errors that say nothing about a request, and pass when the database is back.
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+_WORTH_ANALYSING = 1024
 _SCHEMA_LOCK = int.from_bytes(b"rhyme")
 
 
@@ -37,6 +38,10 @@ class Database(ABC):
     @abstractmethod
     def lock_schema(self, connection: Connection) -> None:
         """Keep other migrations out until this write ends."""
+
+    @abstractmethod
+    def note_growth(self, before: int, after: int) -> None:
+        """A collection has grown from one size to another."""
 
     def shortcut(self, query: Select[*tuple[Any, ...]]) -> Callable[[Any], Any]:
         """Runs a query of one parameter straight on the driver: its first row, or None on error."""
@@ -102,6 +107,9 @@ class Sqlite(Database):
     def lock_schema(self, connection: Connection) -> None:
         """A write already holds the whole database."""
 
+    def note_growth(self, before: int, after: int) -> None:
+        """SQLite picks the right indexes without statistics."""
+
     def copy_to(self, file: Path) -> None:
         """A consistent copy, taken while others go on writing."""
         with self._engine.connect() as connection:
@@ -143,6 +151,12 @@ class Postgres(Database):
 
     def lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+    def note_growth(self, before: int, after: int) -> None:
+        # While its statistics call a collection tiny, Postgres scans all of it for each lookup.
+        if after >= _WORTH_ANALYSING and after.bit_length() > before.bit_length():
+            with suppress(*OUTAGES), self._writes.begin() as connection:
+                connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) series, series_chunks")
 
 
 def open_database(settings: Settings) -> Database:

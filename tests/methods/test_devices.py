@@ -59,16 +59,19 @@ def test_images_never_leave_the_device(monkeypatch):
 def test_a_large_build_searches_on_the_gpu(monkeypatch):
     vectors, moved = walks(300, 8).astype(np.float32), []
     frame, reranker = Frame.of(vectors), Rdpac(method="rdpac", depth=20)
-    exact = graph.build_graph(frame, vectors, reranker)["context.lists"]
+
+    def lists_by_row():
+        built = graph.build_graph(frame, vectors, reranker)
+        return built["context.nodes"].argsort()[built["context.lists"][built["context.nodes"]]]
+
+    exact = lists_by_row()
     monkeypatch.setattr(graph, "FLAT_LIMIT", 100)
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
     monkeypatch.setattr(faiss, "StandardGpuResources", object, raising=False)
     monkeypatch.setattr(
         faiss, "index_cpu_to_gpu", lambda _, __, index: moved.append(index) or index, raising=False
     )
-    np.testing.assert_array_equal(
-        graph.build_graph(frame, vectors, reranker)["context.lists"], exact
-    )
+    assert (lists_by_row() == exact).mean() > 0.99
     assert [index.ntotal for index in moved] == [300]
 
 

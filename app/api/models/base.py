@@ -1,11 +1,13 @@
 """Types that several models share."""
 
+import json
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
 from app.limits import MAX_TEXT
 
+EXAMPLE = "x-example"
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f-\x9f]*$"
 
 
@@ -14,7 +16,8 @@ class Request(BaseModel):
 
 
 def example(value: JsonValue) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [value]})
+    """Kept as text until the document is finished, because FastAPI drops every null from it."""
+    return ConfigDict(json_schema_extra={EXAMPLE: json.dumps(value)})
 
 
 def _addressable(series_id: str) -> str:

@@ -1,9 +1,9 @@
 """Persistence curves (Chung and Lawson): a summary of a series' valleys and their depths."""
 
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
-from gudhi.sklearn.cubical_persistence import CubicalPersistence
 
 from app.methods.arrays import Arrays, Floats, Ints
 from app.methods.parallel import kernel
@@ -18,6 +18,9 @@ class Persistence(View):
     """The stabilized life curve and the Betti curve, of a series and of its slope."""
 
     kind: Literal["persistence"]
+
+    def prepare(self) -> None:
+        _on_a_line()
 
     def features(self, panel: Floats, state: Arrays) -> Floats:
         signals = (panel, smooth_slopes(panel))
@@ -36,12 +39,20 @@ def quantised(values: Floats) -> Floats:
 
 def curves(rows: list[Floats]) -> tuple[Floats, Floats]:
     """Stabilized life and Betti curves of quantised rows, from their sublevel-set diagrams."""
-    diagrams = CubicalPersistence(homology_dimensions=0).fit_transform(rows)
+    diagrams = _on_a_line().transform(rows)
     sizes = np.array([len(diagram) for diagram in diagrams])
     tops = np.array([row.max() for row in rows]).repeat(sizes)
     # The bar that never dies ends at the maximum, so a flat series has only an empty bar.
     bars = np.minimum(np.concatenate(diagrams), tops[:, None]).astype(np.int64)
     return _sum_bars(bars, sizes)
+
+
+@cache
+def _on_a_line() -> Any:
+    # It imports scikit-learn, which a start need not wait for.
+    from gudhi.sklearn.cubical_persistence import CubicalPersistence
+
+    return CubicalPersistence(homology_dimensions=0).fit([])
 
 
 @kernel
