@@ -28,6 +28,7 @@ class Routes(FastAPI):
             version=version("rhyme"),
             lifespan=lifespan,
             redoc_url=None,
+            telemetry={"tracing": False, "metrics": False, "logs": False},
             redirect_slashes=False,
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,

@@ -21,14 +21,6 @@ def unnested(prefix: str, arrays: Arrays) -> Arrays:
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
-def unit_rows(vectors: Floats) -> Floats:
-    """Scale each row to length 1. A zero row stays zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    lengths[lengths == 0] = 1
-    scaled: Floats = vectors / lengths[:, None]
-    return scaled
-
-
 def distinct_rows(vectors: Floats) -> tuple[Ints, Ints]:
     """The first position of each distinct row, in order, and each row's number among those."""
     flat = np.ascontiguousarray(vectors).reshape(len(vectors), -1)

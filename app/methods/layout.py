@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from app.methods.arrays import Floats, root_mean_square
+from app.methods.parallel import exact_kernel
 from app.methods.series import Series, on_grid, time_span
 
 Normalize = Literal["series", "collection", "none"]
@@ -61,15 +62,25 @@ class Scaling:
 
     def __call__(self, panel: Floats) -> Floats:
         """A channel that a series lacks lies flat at the mean."""
-        if self.normalize == "none":
-            return np.where(np.isnan(panel), self.centres, panel)
-        if self.normalize == "collection":
-            panel = (panel - self.centres) / self.scales
-        else:
-            # Subtracting one value first leaves a flat channel exactly zero, with no epsilon.
-            panel = panel - panel[..., :1]
-            panel -= panel.mean(axis=2, keepdims=True)
-            deviations = root_mean_square(panel, axis=2)
-            panel /= np.where(deviations > 0, deviations, 1)
-        panel[np.isnan(panel)] = 0
-        return panel
+        if self.normalize == "series":
+            return _z_normalised(panel.reshape(-1, panel.shape[2])).reshape(panel.shape)
+        filled = np.where(np.isnan(panel), self.centres, panel)
+        return filled if self.normalize == "none" else (filled - self.centres) / self.scales
+
+
+# Exact arithmetic: reordered sums or a reciprocal would undo the care taken here.
+@exact_kernel
+def _z_normalised(rows: Floats) -> Floats:
+    """Flat and absent rows become zeros. There is no epsilon, so any scale keeps its shape."""
+    result = np.zeros_like(rows)
+    for i in range(len(rows)):
+        row, out, extent = rows[i], result[i], 0.0
+        for value in row:
+            extent = max(extent, abs(value - row[0]))
+        if extent > 0:
+            for t in range(len(row)):
+                out[t] = (row[t] - row[0]) / extent
+            mean, deviation = out.mean(), out.std()
+            for t in range(len(row)):
+                out[t] = (out[t] - mean) / deviation
+    return result

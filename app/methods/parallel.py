@@ -5,12 +5,15 @@ each spinning their own threads slow one another down. So every library runs on 
 work is split here.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,13 +22,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CORES: int = cpu_count()
 # Leaves out the no-NaN and no-infinity assumptions.
 _FAST_MATH = {"arcp", "contract", "nsz", "reassoc"}
+_compile = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="compute")
+
+
+def limit_library_threads() -> None:
+    """One thread each, for the libraries that are loaded and for those that will be."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    threadpool_limits(1)
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` with numba, once: the machine code is cached on disk."""
-    jit = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, jit(function))
+    return cast(Function, _compile(function, fastmath=_FAST_MATH))
+
+
+def exact_kernel(function: Function) -> Function:
+    """A kernel whose arithmetic is done as written."""
+    return cast(Function, _compile(function))
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

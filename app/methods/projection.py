@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from app.methods.arrays import Arrays, Floats, unit_rows
+from app.methods.arrays import Arrays, Floats
+from app.methods.parallel import kernel
 
 VIEW_DIMENSIONS = 48
 JOINED_DIMENSIONS = 128
@@ -33,6 +34,19 @@ class Projection:
 
     def arrays(self) -> Arrays:
         return {"centre": self.centre, "matrix": self.matrix}
+
+
+@kernel
+def unit_rows(vectors: Floats) -> Floats:
+    """Scale each row to length 1. A zero row stays zero."""
+    scaled = np.zeros_like(vectors)
+    for i in range(len(vectors)):
+        square = 0.0
+        for value in vectors[i]:
+            square += np.float64(value) ** 2
+        for column in range(vectors.shape[1] if square > 0 else 0):
+            scaled[i, column] = vectors[i, column] / np.sqrt(square)
+    return scaled
 
 
 def principal_projection(features: Floats, standardise: bool) -> Projection:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection
-from threadpoolctl import threadpool_limits
 
+from app.methods.parallel import limit_library_threads
 from app.methods.views import device
 from app.service.fits import Fits
 from app.service.replicas import Replicas
@@ -23,7 +23,7 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         device.options.device, device.options.weights_dir = settings.device, settings.weights_dir
-        threadpool_limits(1)
+        limit_library_threads()
         if settings.device == "cuda":
             device.chosen()
         self.database = open_database(settings)

@@ -5,6 +5,7 @@ import pytest
 import timm
 import torch
 from pyts.image import RecurrencePlot
+from scipy.ndimage import uniform_filter1d
 
 from app.methods.embedder import Embedder
 from app.methods.layout import Grid
@@ -12,6 +13,7 @@ from app.methods.presets import PRESETS
 from app.methods.views import AnyView, Hydra, Image, MiniRocket, backbone, device, minirocket, plots
 from app.methods.views.persistence import curves, quantised
 from app.methods.views.quantiles import interval_quantiles, intervals
+from app.methods.views.signal import smooth_slopes
 from tests.methods import naive
 from tests.support.data import walks
 
@@ -85,14 +87,20 @@ def test_interval_quantiles_match_numpy(length):
     np.testing.assert_allclose(found, np.transpose(expected), atol=1e-5)
 
 
+def test_smooth_slopes_match_scipy():
+    sample = panel(2, 3, 16)
+    expected = np.diff(uniform_filter1d(sample, 5, mode="nearest"))
+    np.testing.assert_allclose(smooth_slopes(sample), expected, atol=1e-5)
+
+
 def test_the_life_curve_of_a_worked_example():
-    life, _ = curves([quantised(np.array([0.0, 4, 2, 3, 1]))])
+    life, _ = curves([quantised(np.array([[0.0, 4, 2, 3, 1]]))])
     assert life[0].tolist() == [0] + [0.5] * 25 + [0.875] * 25 + [1] * 25 + [0.875] * 25
 
 
 def test_curves_match_their_twin():
-    rows = list(quantised(np.vstack([walks(10, 50), np.ones(50), np.arange(50)])))
-    for row, life, betti in zip(rows, *curves(rows), strict=True):
+    rows = quantised(np.vstack([walks(10, 50), np.ones(50), np.arange(50)]))
+    for row, life, betti in zip(rows, *curves([rows]), strict=True):
         bars = naive.bars(row)
         alive = [[d - b for b, d in bars if b <= level < d] for level in range(101)]
         assert betti.tolist() == list(map(len, alive))

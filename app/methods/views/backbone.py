@@ -31,8 +31,8 @@ class Backbone:
         self.device, self.dtype = device.chosen()
         self.network = fuse(layers).to(self.device, self.dtype)
         self.network.to(memory_format=torch.channels_last)
-        self.mean = torch.tensor(config.mean, device=self.device)
-        self.deviation = torch.tensor(config.std, device=self.device)
+        self._gain = 1 / torch.tensor(config.std, device=self.device)[:, None, None]
+        self._offset = -self._gain * torch.tensor(config.mean, device=self.device)[:, None, None]
         self._max_pixels = sys.maxsize
         # Batches take turns on a GPU, so that each has all of its memory.
         self._turn = threading.Lock() if self.device.type == "cuda" else nullcontext()
@@ -60,8 +60,8 @@ class Backbone:
         return pooled.flatten(1).sqrt().cpu().numpy()
 
     def _maps(self, images: Tensor) -> Tensor:
-        coloured = (images[..., None] - self.mean) / self.deviation
-        maps: Tensor = self.network(coloured.to(self.dtype).permute(0, 3, 1, 2))
+        coloured = torch.addcmul(self._offset, images[:, None], self._gain)
+        maps: Tensor = self.network(coloured.to(self.dtype, memory_format=torch.channels_last))
         return maps
 
 

@@ -33,9 +33,9 @@ class Hydra(View):
         }
 
     def features(self, panel: Floats, state: Arrays) -> Floats:
-        slopes = np.diff(panel, prepend=panel[..., :1])
+        slopes = np.zeros_like(panel)
+        slopes[..., 1:] = panel[..., 1:] - panel[..., :-1]
         counts = _compete(panel, slopes, state["dilations"], state["mixtures"], state["weights"])
-        np.sqrt(counts.clip(min=0), out=counts)
         return counts.reshape(len(panel), -1)
 
 
@@ -66,5 +66,5 @@ def _compete(
                     won += value if value == high else zero
                     # On a flat stretch all respond with rounding noise, and nobody loses.
                     lost += np.float32((value == low) & (high - low > np.float32(1e-5)))
-                counts[i, g, r, 0], counts[i, g, r, 1] = won, lost
+                counts[i, g, r, 0], counts[i, g, r, 1] = np.sqrt(max(won, zero)), np.sqrt(lost)
     return counts

@@ -24,27 +24,26 @@ class Persistence(View):
 
     def features(self, panel: Floats, state: Arrays) -> Floats:
         signals = (panel, smooth_slopes(panel))
-        rows = [row for signal in signals for row in quantised(signal).reshape(-1, signal.shape[2])]
-        life, betti = curves(rows)
-        both = np.hstack([life, np.sqrt(betti)]).reshape(len(signals), len(panel), -1)
-        return np.hstack(list(both))
+        life, betti = curves([quantised(s.reshape(-1, s.shape[2])) for s in signals])
+        both = np.concatenate([life, np.sqrt(betti)], axis=1).reshape(len(signals), len(panel), -1)
+        return np.concatenate(list(both), axis=1)
 
 
-def quantised(values: Floats) -> Floats:
-    low = values.min(axis=-1, keepdims=True)
-    extent = values.max(axis=-1, keepdims=True) - low
-    levels: Floats = np.round(1 + (LEVELS - 1) * (values - low) / np.where(extent > 0, extent, 1))
+@kernel
+def quantised(rows: Floats) -> Floats:
+    levels = np.ones_like(rows)
+    for i in range(len(rows)):
+        low, high = np.float64(rows[i].min()), np.float64(rows[i].max())
+        for t in range(rows.shape[1] if high > low else 0):
+            levels[i, t] = np.rint(1 + (LEVELS - 1) * (rows[i, t] - low) / (high - low))
     return levels
 
 
-def curves(rows: list[Floats]) -> tuple[Floats, Floats]:
-    """Stabilized life and Betti curves of quantised rows, from their sublevel-set diagrams."""
-    diagrams = _on_a_line().transform(rows)
-    sizes = np.array([len(diagram) for diagram in diagrams])
-    tops = np.array([row.max() for row in rows]).repeat(sizes)
-    # The bar that never dies ends at the maximum, so a flat series has only an empty bar.
-    bars = np.minimum(np.concatenate(diagrams), tops[:, None]).astype(np.int64)
-    return _sum_bars(bars, sizes)
+def curves(blocks: list[Floats]) -> tuple[Floats, Floats]:
+    """Stabilized life and Betti curves of each quantised row, from its sublevel-set diagram."""
+    diagrams = _on_a_line().transform([row for block in blocks for row in block])
+    tops = np.concatenate([block.max(axis=1) for block in blocks])
+    return _sum_bars(np.concatenate(diagrams), np.array(list(map(len, diagrams))), tops)
 
 
 @cache
@@ -56,14 +55,15 @@ def _on_a_line() -> Any:
 
 
 @kernel
-def _sum_bars(bars: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+def _sum_bars(bars: Floats, sizes: Ints, tops: Floats) -> tuple[Floats, Floats]:
     life = np.zeros((len(sizes), LEVELS), np.float32)
     betti = np.zeros((len(sizes), LEVELS), np.float32)
     first = 0
     for i in range(len(sizes)):
         total = 0
         for b in range(first, first + sizes[i]):
-            birth, death = bars[b, 0], bars[b, 1]
+            # The bar that never dies ends at the maximum, so a flat series has only an empty bar.
+            birth, death = int(bars[b, 0]), int(min(bars[b, 1], tops[i]))
             total += death - birth
             for level in range(birth, death):
                 life[i, level] += death - birth

@@ -18,8 +18,10 @@ def resized(panel: Tensor, size: int) -> Tensor:
 
 def recurrence(panel: Tensor) -> Tensor:
     """The distance between the values at each pair of times, over all channels."""
-    points = panel.transpose(1, 2)
-    distances = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
+    if panel.shape[1] == 1:
+        distances = (panel.mT - panel).abs_()
+    else:
+        distances = torch.cdist(panel.mT, panel.mT, compute_mode="donot_use_mm_for_euclid_dist")
     return _share(distances, distances.amax(dim=(1, 2), keepdim=True))
 
 

@@ -41,11 +41,12 @@ class Quantiles(View):
     def _quantiles(self, panel: Floats) -> Floats:
         depth = min(self.depth, int(np.log2(MAX_INTERVALS / panel.shape[1])))
         parts = []
-        for signal in (panel, smooth_slopes(panel), np.diff(panel, 2), np.abs(np.fft.rfft(panel))):
+        bends = panel[..., 2:] - 2 * panel[..., 1:-1] + panel[..., :-2]
+        for signal in (panel, smooth_slopes(panel), bends, np.abs(np.fft.rfft(panel))):
             rows = signal.reshape(-1, signal.shape[2])
             found = interval_quantiles(rows, rows.argsort(), intervals(rows.shape[1], depth))
             parts.append(found.reshape(len(panel), -1))
-        return np.hstack(parts)
+        return np.concatenate(parts, axis=1)
 
 
 @cache

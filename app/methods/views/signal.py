@@ -1,12 +1,20 @@
 """Derived signals that more than one view describes."""
 
-from scipy.ndimage import uniform_filter1d
+import numpy as np
 
 from app.methods.arrays import Floats
+from app.methods.parallel import kernel
 
-SMOOTHING_WIDTH = 5
 
-
+@kernel
 def smooth_slopes(panel: Floats) -> Floats:
-    smooth: Floats = uniform_filter1d(panel, SMOOTHING_WIDTH, mode="nearest")
-    return smooth[..., 1:] - smooth[..., :-1]
+    """The steps of a five-point moving average, whose ends repeat the first and last value."""
+    count, channels, length = panel.shape
+    slopes = np.empty((count, channels, length - 1), np.float32)
+    for i in range(count):
+        for c in range(channels):
+            for t in range(length - 1):
+                slopes[i, c, t] = (
+                    panel[i, c, min(t + 3, length - 1)] - panel[i, c, max(t - 2, 0)]
+                ) / 5
+    return slopes
