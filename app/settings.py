@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -13,6 +13,9 @@ SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://"),
     "redis_url": ("redis://", "rediss://", "unix://"),
 }
+_UNAMBIGUOUS_URL = re.compile(
+    r"[a-z+]+://([^@/?#\[\]]*@)?(\[[0-9a-fA-F:]+\]|[^@/?#:\[\]]*)(:\d{1,5})?([/?][^@]*)?"
+)
 
 
 def listed(text: str) -> list[str]:
@@ -48,10 +51,13 @@ class Settings(BaseSettings):
 
     @field_validator("database_url", "redis_url")
     @classmethod
-    def _check_scheme(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+    def _check_url(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
         schemes = SCHEMES[info.field_name or ""]
         if url and not url.get_secret_value().startswith(schemes):
             raise ValueError(f"it must start with {schemes[0]}")
+        # Read wrongly, part of the password would be taken for the host, and be logged.
+        if url and not _UNAMBIGUOUS_URL.fullmatch(url.get_secret_value()):
+            raise ValueError("it is malformed; percent-encode any of @/?#[] in its password")
         return url
 
     @field_validator("api_key", "read_only_key")
@@ -62,6 +68,12 @@ class Settings(BaseSettings):
         ):
             raise ValueError("keys are printable ASCII without spaces, separated by commas")
         return keys
+
+    @model_validator(mode="after")
+    def _check_workers_can_join(self) -> Self:
+        if self.redis_url and not self.database_url:
+            raise ValueError("RHYME_REDIS_URL needs RHYME_DATABASE_URL, which workers share")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import socket
 import statistics
 import subprocess
@@ -9,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -53,18 +54,23 @@ class Client:
 
 @contextmanager
 def server() -> Iterator[Client]:
+    """On SQLite, or with a worker beside it if RHYME_DATABASE_URL and RHYME_REDIS_URL are set."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        rhyme = Path(sys.executable).with_name("rhyme")
-        command = [str(rhyme), "serve", "--port", str(port), "--data-dir", folder]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            try:
-                while process.poll() is None and not _listening(port):
-                    time.sleep(0.1)
-                yield Client(port)
-            finally:
-                process.terminate()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
+
+        def start(*arguments: str) -> subprocess.Popen[bytes]:
+            command = [str(Path(sys.executable).with_name("rhyme")), *arguments]
+            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            running.callback(running.enter_context(process).terminate)
+            return process
+
+        if os.environ.get("RHYME_REDIS_URL"):
+            start("worker")
+        api = start("serve", "--port", str(port))
+        while api.poll() is None and not _listening(port):
+            time.sleep(0.1)
+        yield Client(port)
 
 
 def encoded(body: Any) -> bytes:

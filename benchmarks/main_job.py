@@ -17,10 +17,11 @@ import typer
 from pyts.image import RecurrencePlot
 
 from app.methods.arrays import Floats
+from app.methods.parallel import slices
 from benchmarks.harness import encoded, median_seconds, read_ucr, seconds, server, upsert_bodies
 
 MODEL = "resnet18.a1_in1k"
-PEER_BATCH, PEER_SERIES, QUERIES = 64, 256, 200
+PEER_BATCH, PEER_SERIES, QUERIES, TURN = 64, 256, 250, 50
 
 
 class UsualPipeline:
@@ -53,11 +54,14 @@ def main(folder: Path, rounds: int = 3) -> None:
             name = f"round-{number}"
             ingest = len(rows) / seconds(partial(client.ingest, name, "default", batches))
             search = partial(client.call, "POST", f"/v1/collections/{name}/search")
-            query = median_seconds(search, searches)
             peer_ingest = PEER_SERIES / seconds(partial(peer.embed, rows[:PEER_SERIES]))
-            results.append(
-                (ingest, peer_ingest, query, median_seconds(peer.embed, queries[:, None]))
-            )
+            ours, theirs = [], []
+            # Taking turns, both meet the same changes in the machine's load.
+            for turn in slices(QUERIES, TURN):
+                client.reconnect()
+                ours.append(median_seconds(search, searches[turn]))
+                theirs.append(median_seconds(peer.embed, queries[turn, None]))
+            results.append((ingest, peer_ingest, *map(statistics.median, (ours, theirs))))
     ingest, peer_ingest, query, peer_query = map(statistics.median, zip(*results, strict=True))
     bfloat16 = "with" if torch.cpu._is_avx512_bf16_supported() else "without"
     print(f"{len(rows)} series of {rows.shape[1]} points, median of {rounds} rounds")

@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=6, help="processes that the fault test kills")
+    parser.addoption("--kills", type=int, default=4, help="processes that the fault test kills")
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from dramatiq.brokers.redis import RedisBroker
 from app.service.engine import Engine
 from app.service.kinds import KINDS
 from app.store import jobs
-from app.store.database import OUTAGES
+from app.store.database import OUTAGES, outage_reason
 from workers.lanes import WorkLane
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def announce(engine: Engine, url: str) -> None:
                     broker.enqueue(dramatiq.Message(lane, lane, (job.id,), {}, {}))
                     sent[job.id, job.attempt] = True
         except (redis.RedisError, *OUTAGES) as error:
-            log.warning("Jobs were not announced, and workers will find them later: %s", error)
+            log.warning("Jobs were not announced, so will start late: %s", outage_reason(error))
         engine.changed.wait(seen, None)
 
 

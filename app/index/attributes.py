@@ -46,8 +46,9 @@ class Column:
         self._known: dict[Hashable, int] = {}
         # A list matches if any of its items does, so several codes can hold one item.
         self._holders: dict[Hashable, list[int]] = defaultdict(list)
-        self._numbers = Growing(np.float64), Growing(np.int32)
-        self._texts = Growing(np.dtypes.StringDType()), Growing(np.int32)
+        self._numbers = Growing(object), Growing(np.int32)
+        self._texts = Growing(object), Growing(np.int32)
+        self._rounded = Growing(np.float64)
 
     def encode(self, values: Sequence[Any]) -> list[int]:
         codes, numbers, texts = [], [], []
@@ -65,18 +66,31 @@ class Column:
         for (items, owners), pairs in ((self._numbers, numbers), (self._texts, texts)):
             items.extend([item for item, _ in pairs])
             owners.extend([code for _, code in pairs])
+        self._rounded.extend([item for item, _ in numbers])
         return codes
 
     def matches(self, condition: Condition) -> Mask:
         holds = np.zeros(len(self._known), bool)
-        if compare := COMPARISONS.get(condition.operator):
-            items, owners = self._texts if isinstance(condition.value, str) else self._numbers
-            holds[owners.array[compare(items.array, condition.value)]] = True
+        if condition.operator in COMPARISONS:
+            holds[self._within(condition)] = True
         else:
             for value in condition.value if condition.operator == "in" else [condition.value]:
                 holds[self._holders.get(_identity(value), [])] = True
         matching: Mask = (~holds if condition.operator == "ne" else holds).take(self.codes.array)
         return matching
+
+    def _within(self, condition: Condition) -> Ints:
+        compare, bound = COMPARISONS[condition.operator], np.array(condition.value, object)
+        if isinstance(condition.value, str):
+            items, owners = self._texts
+            holds = compare(items.array, bound)
+        else:
+            # Floats decide quickly, but round large integers, so their ties are judged exactly.
+            (items, owners), rounded = self._numbers, float(condition.value)
+            holds, tied = compare(self._rounded.array, rounded), self._rounded.array == rounded
+            holds[tied] = compare(items.array[tied], bound)
+        codes: Ints = owners.array[holds]
+        return codes
 
 
 class Attributes:

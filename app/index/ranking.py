@@ -94,7 +94,8 @@ class Ranking:
         return list(map(Hit, records, scores[best].tolist(), distances[best].tolist()))
 
     def _scores(self, distances: Any, affinities: Floats | float) -> Any:
-        similarities = 1 / (1 + distances / self._replica.vectors.frame.spread)
+        spread = self._replica.vectors.frame.spread
+        similarities = spread / (spread + distances)
         return blend(similarities, affinities) if self._context else similarities
 
     def _order(self, probe: Probe, rows: Ints, distances: Floats, scores: Floats) -> Ints:

@@ -50,7 +50,7 @@ class Vectors:
         self._index.add(vectors)
 
     def distances(self, query: Floats, rows: Ints) -> Floats:
-        return euclidean(query, self._vectors.array, rows, self.frame.spread)
+        return euclidean(query, self._vectors.array, rows)
 
     def nearest(self, queries: Floats, count: int, among: Subset, exact: bool) -> list[Nearest]:
         """At least `count` rows for each query, or all that there are."""

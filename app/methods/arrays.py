@@ -11,6 +11,9 @@ Mask = NDArray[np.bool_]
 # Fitted state is plain named arrays, so that it can be stored without pickling.
 Arrays = dict[str, NDArray[Any]]
 
+# A wild outlier deviates this many times more than is usual.
+WILD = 100
+
 
 def nested(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
@@ -35,3 +38,10 @@ def root_mean_square(values: Floats, axis: int | tuple[int, ...]) -> Floats:
     ratios = values / np.where(peak > 0, peak, 1)
     result: Floats = peak * np.sqrt(np.square(ratios).mean(axis=axis, keepdims=True))
     return result
+
+
+def ordinary(deviations: Floats) -> Mask:
+    """False for wild outliers, such as a sensor's error code, which would swamp any average."""
+    moving = deviations[deviations > 0]
+    kept: Mask = deviations <= (WILD * np.median(moving) if len(moving) else 0)
+    return kept

@@ -20,8 +20,10 @@ VIEW_LENGTHS = (16, 1024)
 # A sample this small says too little about how series vary, and generated ones fill it up.
 MIN_SAMPLE = 20
 MAX_SAMPLE = 2048
-# Values are clipped, in deviations of the sample, so that what follows from them stays finite.
-VIEW_LIMIT, RAW_LIMIT = 1e6, 1e100
+# In deviations. Views see only the logarithm of any excess, so an outlier cannot swamp their fit.
+LINEAR_RANGE = 32
+# Keeps what follows from a value finite, however small the collection's deviation.
+VALUE_LIMIT = 1e100
 
 
 @dataclass(frozen=True)
@@ -86,14 +88,15 @@ class Embedder:
     def embed(self, gridded: Floats) -> Floats:
         if self.whitening is None:
             vectors = self.scaling(gridded).reshape(len(gridded), -1)
-            return vectors.clip(-RAW_LIMIT, RAW_LIMIT).astype(self.dtype, copy=False)
+            return vectors.clip(-VALUE_LIMIT, VALUE_LIMIT).astype(self.dtype, copy=False)
         features = _features(self.views, self.states, _view_input(self.scaling, gridded))
         return self.whitening(_join(self.views, self.projections, features))
 
 
 def grid_for(views: Sequence[View], channels: Sequence[str], lengths: Sequence[int]) -> Grid:
-    """Takes the median length, so that one long recording does not set everyone's."""
-    typical = sorted(lengths)[len(lengths) // 2]
+    """Takes the longest length, unless that of a few long recordings would set everyone's."""
+    usual = np.quantile(lengths, 0.9, method="higher")
+    typical = max(length for length in lengths if length <= 2 * usual)
     if _is_raw(views):
         return Grid(tuple(channels), min(typical, RAW_MAX_NUMBERS // len(channels)))
     shortest, longest = VIEW_LENGTHS
@@ -110,7 +113,10 @@ def _view_input(scaling: Scaling, gridded: Floats) -> Floats:
     if scaling.normalize == "none":
         # One scale for all channels keeps their proportions.
         panel = (panel - scaling.centres) / scaling.scales.max()
-    return panel.clip(-VIEW_LIMIT, VIEW_LIMIT).astype(np.float32)
+    if (beyond := np.abs(panel) > LINEAR_RANGE).any():
+        excess = np.minimum(np.abs(panel[beyond]), VALUE_LIMIT) - LINEAR_RANGE
+        panel[beyond] = np.copysign(LINEAR_RANGE + np.log1p(excess), panel[beyond])
+    return panel.astype(np.float32)
 
 
 def _filled_up(panel: Floats) -> Floats:

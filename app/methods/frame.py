@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from app.methods.arrays import Arrays, Floats, distinct_rows, root_mean_square
+from app.methods.arrays import Arrays, Floats, distinct_rows, ordinary, root_mean_square
 
 # Drift is judged on at most this many vectors.
 MEASURED = 16_384
@@ -26,6 +26,7 @@ class Frame:
         if len(vectors) > MEASURED:
             vectors = vectors[np.random.default_rng(0).choice(len(vectors), MEASURED, False)]
         distinct = vectors[distinct_rows(vectors)[0]].astype(np.float64)
+        distinct = distinct[ordinary(np.abs(distinct - np.median(distinct, axis=0)).max(axis=1))]
         centre = distinct.mean(axis=0)
         deviation = root_mean_square(distinct - centre, axis=(0, 1)).item()
         return cls(centre, deviation * len(centre) ** 0.5 or 1.0)

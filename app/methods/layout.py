@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from app.methods.arrays import Floats, root_mean_square
+from app.methods.arrays import Floats, ordinary, root_mean_square
 from app.methods.parallel import exact_kernel
 from app.methods.series import Series, on_grid, time_span
 
@@ -54,8 +54,11 @@ class Scaling:
     @classmethod
     def fit(cls, normalize: Normalize, sample: Floats) -> Self:
         centres, scales = np.zeros((sample.shape[1], 1)), np.ones((sample.shape[1], 1))
+        if normalize == "series":
+            return cls(normalize, centres, scales)
         for number, values in enumerate(sample.transpose(1, 0, 2)):
-            if len(seen := values[~np.isnan(values)]):
+            if len(seen := values[~np.isnan(values[:, 0])]):
+                seen = seen[ordinary(np.abs(seen - np.median(seen)).max(axis=1))].ravel()
                 centres[number] = centre = seen[0] + (seen - seen[0]).mean()
                 scales[number] = root_mean_square(seen - centre, axis=0)[0] or abs(centre) or 1
         return cls(normalize, centres, scales)

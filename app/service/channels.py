@@ -7,8 +7,7 @@ from app.limits import MAX_CHANNELS
 from app.methods.series import UNNAMED, Series
 
 
-def with_channels_of(known: Sequence[str], batch: Iterable[tuple[str, Series]]) -> list[str]:
-    """The collection's channel names once it holds `batch`."""
+def check_channels(known: Sequence[str], batch: Iterable[tuple[str, Series]]) -> None:
     names = set(known)
     for series_id, series in batch:
         names.update(channel.name for channel in series)
@@ -21,7 +20,6 @@ def with_channels_of(known: Sequence[str], batch: Iterable[tuple[str, Series]]) 
         if len(names) > MAX_CHANNELS:
             detail = f"Series {series_id!r}: a collection has at most {MAX_CHANNELS} channel names."
             raise Invalid("too_many_channels", detail, series=series_id, field="channels")
-    return sorted(names)
 
 
 def as_query_of(known: Sequence[str], query: Series) -> Series:

@@ -12,7 +12,7 @@ from app.methods.presets import PRESETS, Config, PresetName
 from app.methods.rerank import AnyReranker
 from app.methods.views import AnyView
 from app.service.engine import Engine
-from app.service.schedule import BUILD
+from app.service.schedule import BUILD, build_need
 from app.store import collections, jobs
 from app.store.collections import Collection
 
@@ -65,9 +65,6 @@ def delete(engine: Engine, name: str) -> None:
 
 
 def _describe(engine: Engine, connection: Connection, collection: Collection) -> Description:
-    busy = (
-        collection.pending
-        or collection.build_error
-        or jobs.active(connection, collection.id, BUILD)
-    )
+    overdue = collection.build_error and build_need(connection, collection)
+    busy = collection.pending or overdue or jobs.active(connection, collection.id, BUILD)
     return Description(collection, ready=not busy and engine.replicas.settled(collection))

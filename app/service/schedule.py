@@ -34,7 +34,7 @@ def build_need(connection: Connection, collection: Collection) -> Need:
     if generation is None or not collection.searchable:
         return Need.NONE
     changed = collection.churn - generation.churn
-    if generation.channels != collection.channels and not collection.pending:
+    if set(collection.channels) - set(generation.channels) and not collection.pending:
         return Need.NOW
     if changed and changed >= OUTGROWN * generation.size:
         # A backlog is waited for if it is soon done, or would make the build stale at once.

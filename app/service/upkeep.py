@@ -5,6 +5,7 @@ import time
 
 from app.service.engine import Engine
 from app.store import collections, jobs
+from app.store.database import outage_reason
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def keep_up(engine: Engine) -> None:
                 with engine.database.write() as connection:
                     jobs.forget_ended(connection, time.time() - JOB_RETENTION_SECONDS)
         except Exception as error:
-            log.warning("Upkeep failed, and will be tried again: %s", error)
+            log.warning("Upkeep failed, and will be tried again: %s", outage_reason(error))
         rounds += 1
 
 

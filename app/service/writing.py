@@ -10,7 +10,7 @@ from app.errors import Invalid, Overloaded
 from app.index.attributes import Attributes, Condition
 from app.methods.series import Series
 from app.service import metadata
-from app.service.channels import with_channels_of
+from app.service.channels import check_channels
 from app.service.embedding import queue_embedding
 from app.service.engine import Engine
 from app.service.reading import find
@@ -56,10 +56,10 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         }
         series.relabel(connection, collection, [r for id, r in kept.items() if r != stored[id]])
         _remove(connection, collection, [r for id, r in stored.items() if id not in kept])
-        collection.channels = with_channels_of(collection.channels, (i[:2] for i in batch))
+        check_channels(collection.channels, (item[:2] for item in batch))
+        keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
         if collection.normalize is None:
             collection.normalize = "series" if len(collection.channels) == 1 else "collection"
-        keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
         queue_embedding(connection, collection, keys)
     engine.database.note_growth(collection.size - len(drafts) + len(stored), collection.size)
     awaited = [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)]
@@ -106,7 +106,6 @@ def _remove(connection: Connection, collection: Collection, records: Sequence[Re
     collection.build_error = None
     if records and not collection.size:
         # Nothing learned from the old series should shape the next ones.
-        collection.channels = []
         collection.generation_id = collection.next_generation_id = None
         generations.remove_unused(connection, collection)
         series.forget_removals(connection, collection)

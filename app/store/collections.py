@@ -17,8 +17,8 @@ class Collection:
     name: str
     config: dict[str, Any]
     normalize: Normalize | None
-    # Every channel name that its series have had.
-    channels: list[str]
+    # How many of its series have each channel.
+    channel_counts: dict[str, int]
     # Raised by each change to what a search can see, under the row's lock: it orders them.
     version: int
     next_key: int
@@ -31,6 +31,10 @@ class Collection:
     next_generation_id: int | None
     build_error: str | None
     created_at: float
+
+    @property
+    def channels(self) -> list[str]:
+        return sorted(self.channel_counts)
 
     @property
     def searchable(self) -> int:
@@ -50,7 +54,7 @@ def create(
         name=name,
         config=config,
         normalize=normalize,
-        channels=[],
+        channel_counts={},
         created_at=time.time(),
         **counters,
     )

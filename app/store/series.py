@@ -1,6 +1,7 @@
 """Series rows and their values. Writers keep the locked collection's counters in step."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -44,13 +45,15 @@ class Draft(NamedTuple):
     start_time: float | None
     length: int
     digest: int
+    channels: str
     data: bytes
 
     @classmethod
     def of(cls, id: str, series: Series, label: str | None, metadata: str) -> "Draft":
         data, span = codec.encode_series(series), time_span(series)
         length = max(len(channel.values) for channel in series)
-        return cls(id, label, metadata, span[0] if span else None, length, codec.digest(data), data)
+        start, names = span[0] if span else None, "\n".join(channel.name for channel in series)
+        return cls(id, label, metadata, start, length, codec.digest(data), names, data)
 
 
 _records = select(*(table.c[name] for name in Record._fields))
@@ -152,6 +155,7 @@ def add(connection: Connection, collection: Collection, drafts: Sequence[Draft])
     if drafts:
         connection.execute(insert(table), rows)
         connection.execute(insert(series_chunks), chunks)
+    _count_channels(collection, (draft.channels for draft in drafts), 1)
     collection.next_key = keys.stop
     collection.size += len(keys)
     collection.pending += len(keys)
@@ -192,9 +196,10 @@ def _settle(connection: Connection, collection: Collection, keys: range, **chang
 
 def remove(connection: Connection, collection: Collection, records: Sequence[Record]) -> None:
     for part in in_lists([record.key for record in records]):
-        for rows in (table, series_chunks):
-            owned = rows.c.collection_id == collection.id
-            connection.execute(delete(rows).where(owned, rows.c.key.in_(part)))
+        statement = delete(table).where(_of(collection), table.c.key.in_(part))
+        _count_channels(collection, connection.scalars(statement.returning(table.c.channels)), -1)
+        owned = series_chunks.c.collection_id == collection.id
+        connection.execute(delete(series_chunks).where(owned, series_chunks.c.key.in_(part)))
     if hidden := [record.key for record in records if record.state == State.SEARCHABLE]:
         collection.version += 1
         shared = {"collection_id": collection.id, "version": collection.version}
@@ -207,3 +212,10 @@ def remove(connection: Connection, collection: Collection, records: Sequence[Rec
 
 def forget_removals(connection: Connection, collection: Collection) -> None:
     connection.execute(delete(removals).where(removals.c.collection_id == collection.id))
+
+
+def _count_channels(collection: Collection, listings: Iterable[str], sign: int) -> None:
+    counts = Counter(collection.channel_counts)
+    for listing, count in Counter(listings).items():
+        counts.update(dict.fromkeys(listing.split("\n"), sign * count))
+    collection.channel_counts = dict(+counts)

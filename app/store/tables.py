@@ -45,7 +45,7 @@ collections = Table(
     _required("name", BYTE_ORDERED, unique=True, index=True),
     _required("config", JSON),
     Column("normalize", Text),
-    _required("channels", JSON),
+    _required("channel_counts", JSON),
     _required("version", BigInteger),
     _required("next_key", BigInteger),
     _required("size", BigInteger),
@@ -71,6 +71,8 @@ series = Table(
     Column("start_time", Double),
     _required("length", BigInteger),
     _required("digest", BigInteger),
+    # Channel names, one to a line.
+    _required("channels", Text),
     _required("state", Text),
     Column("error", Text),
     Column("embedded_at", BigInteger),

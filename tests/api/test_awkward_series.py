@@ -115,3 +115,33 @@ def test_many_channels(api, preset):
     ]
     collection = api.collection([{"id": f"s{n}", **signals[n]} for n in range(4)], preset=preset)
     assert ids(collection.search(signals[4], k=1)) == ["s2"]
+
+
+def test_a_deleted_channel_is_forgotten(api):
+    collection = api.collection([{"id": "a", **named(hr=WAVE)}], preset="plain")
+    collection.upsert([{"id": "typo", **named(hrr=WAVE)}])
+    collection.delete("typo")
+    assert collection.describe()["channels"] == ["hr"]
+    assert ids(collection.search(WAVE)) == ["a"]
+
+
+@pytest.mark.parametrize("code", [-99_999, 9.97e36])
+@pytest.mark.parametrize("normalize", ["collection", "none"])
+def test_an_error_code_in_one_series_does_not_spoil_the_others(api, preset, normalize, code):
+    rows = walks(30, 64)
+    broken = records([[*WAVE[:-1], code]], "broken")
+    collection = api.collection(records(rows) + broken, preset=preset, normalize=normalize)
+    found = collection.search_batch(rows + 0.01 * WAVE, k=2)
+    assert [hits[0]["id"] for hits in found] == ids(records(rows))
+    assert min(hits[1]["distance"] for hits in found) > 0.2
+
+
+def test_a_query_at_an_utterly_different_scale_has_finite_distances(api):
+    config = {"views": [{"kind": "raw"}], "normalize": "none"}
+    hits = api.collection(records(walks(30, 64) * 1e-200), **config).search(WAVE * 1e30)
+    assert [hit["distance"] for hit in hits] == pytest.approx([np.linalg.norm(WAVE) * 1e30] * 10)
+
+
+def test_short_series_do_not_cost_longer_ones_their_shape(api, preset):
+    collection = api.collection(records([[1], [2], [3], WAVE, -WAVE]), preset=preset)
+    assert ids(collection.search(-2 * WAVE, k=1)) == ["s4"]

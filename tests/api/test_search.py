@@ -53,6 +53,8 @@ def test_plain_is_euclidean_distance_between_z_normalised_series(api):
         ([{"field": "a.b", "eq": 5}], [3]),
         ([{"field": "day", "gt": "2026-02-15"}], [3]),
         ([{"field": "serial", "eq": 2**60 + 1}], [5]),
+        ([{"field": "serial", "lte": 2**60}], [4]),
+        ([{"field": "serial", "gt": 2**60}], [5]),
         ([{"field": "label", "eq": "normal"}], [0]),
         ([{"field": "metadata.label", "eq": "inner"}], [1]),
         ([{"field": "start_time", "gte": "1970-01-02T00:00:00Z"}], [7]),

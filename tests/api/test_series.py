@@ -18,6 +18,7 @@ def collection(api):
         {"values": [3, 1, 2], "times": [5.5, 1, 1]},
         {"values": [3, 1], "timestamps": ["2026-03-01T00:00:00.123456789+01:00", "2026-03-02"]},
         {"channels": [{"name": "z", "values": [1], "times": [0]}, {"name": "a", "values": [None]}]},
+        {"values": [3], "timestamps": ["2016-12-31t23:59:60z"]},
         {"values": walks(1, 300_000)[0].tolist()},
     ],
 )

@@ -57,6 +57,10 @@ class Traffic:
                 assert gone.isdisjoint(found)
                 self.searched += 1
 
+    def wait_for_answers(self):
+        writes, searches = self.acknowledged, self.searched
+        eventually(lambda: self.acknowledged > writes and self.searched > searches)
+
     def _change(self, outcome, path, body):
         done = self._post(path, body)
         for name, values in outcome.items():
@@ -102,7 +106,8 @@ def test_nothing_acknowledged_is_lost_and_nothing_deleted_returns(stack, tmp_pat
             try:
                 victims = cycle(chance.sample(servers + workers, len(servers + workers)))
                 for kill in range(request.config.getoption("--kills")):
-                    time.sleep(chance.uniform(0.3, 2))
+                    traffic.wait_for_answers()
+                    time.sleep(chance.uniform(0, 1))
                     _kill_and_restart(next(victims))
                     if disruptions and kill % 3 < 2:
                         disruptions[kill % 3]()

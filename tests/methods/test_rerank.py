@@ -59,4 +59,4 @@ def test_euclidean_matches_scipy(dtype):
         np.array([4, 0, 19]),
     )
     expected = cdist(vectors[:1], vectors[rows])[0]
-    np.testing.assert_allclose(euclidean(vectors[0], vectors, rows, 3.0), expected, rtol=1e-6)
+    np.testing.assert_allclose(euclidean(vectors[0], vectors, rows), expected, rtol=1e-6)

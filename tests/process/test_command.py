@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from tests.support.data import shapes
 from tests.support.processes import Server, rhyme
 
 ROOT = Path(__file__).parents[2]
+README = (ROOT / "README.md").read_text()
 BACKBONE = "resnet18.a1_in1k"
 
 
@@ -72,6 +74,9 @@ def test_missing_weights_are_explained_and_can_be_supplied(tmp_path):
         ("serve", "RHYME_DEVICE", "cuda", "no CUDA device"),
         ("serve", "RHYME_DATABASE_URL", "mysql://me:hunter2@localhost/db", "postgresql://"),
         ("migrate", "RHYME_DATABASE_URL", "postgres://me:hunter2@/db?host={tmp}", "unavailable"),
+        ("serve", "RHYME_DATABASE_URL", "postgres://me:p@hunter2@localhost/db", "percent-encode"),
+        ("serve", "RHYME_REDIS_URL", "redis://:hunter2/x@localhost", "percent-encode"),
+        ("serve", "RHYME_REDIS_URL", "unix://{tmp}/redis", "needs RHYME_DATABASE_URL"),
         ("worker", "RHYME_DEVICE", "cpu", "RHYME_REDIS_URL"),
     ],
 )
@@ -87,3 +92,11 @@ def test_a_bad_setting_stops_the_start(tmp_path, command, name, value, cause):
 def test_help_imports_nothing_heavy():
     code = "import sys, app.cli; sys.exit(bool({'torch', 'numba', 'numpy'} & {*sys.modules}))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_readmes_requests_work(tmp_path):
+    requests = re.findall(r"curl localhost:8000(\S+) --json '(.*?)'", README, re.DOTALL)
+    with Server(tmp_path) as server:
+        replies = [server.http.post(path, json=json.loads(body)) for path, body in requests]
+    assert [reply.status_code for reply in replies] == [201, 200, 200]
+    assert [hit["id"] for hit in replies[-1].json()["hits"]] == ["ramp"]

@@ -97,7 +97,7 @@ def test_a_cancelled_build_is_never_swapped_in(local, monkeypatch):
     # The lane takes this job only after it has let go of the cancelled one.
     local.collection(records(walks(3)), preset="plain")
     assert local.wait_job(job)["state"] == "cancelled"
-    assert collection.describe()["generation"] == generation
+    assert collection.wait_ready()["generation"] == generation
     assert len(collection.search("s0")) == 10
 
 

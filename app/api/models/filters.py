@@ -1,5 +1,6 @@
 """Filters on metadata, the label and the start time."""
 
+import sys
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -10,7 +11,7 @@ from app.index.attributes import COMPARISONS, Condition
 from app.limits import MAX_CHOICES, MAX_CONDITIONS
 
 Scalar = str | bool | int | float | None
-Bound = str | float | None
+Bound = str | int | float | None
 
 
 class FieldCondition(Request):
@@ -33,6 +34,8 @@ class FieldCondition(Request):
             raise ValueError("give one of eq, ne, in, lt, lte, gt or gte")
         if any(c.value is None and c.operator in COMPARISONS for c in conditions):
             raise ValueError("nothing is less or greater than null")
+        if any(isinstance(c.value, int) and abs(c.value) > sys.float_info.max for c in conditions):
+            raise ValueError("a number is too large")
         return self
 
     def conditions(self) -> list[Condition]:

@@ -1,5 +1,6 @@
 """A series' values, as they are sent and as they are returned."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
@@ -11,14 +12,16 @@ from app.limits import MAX_CHANNELS, MAX_MAGNITUDE, MAX_POINTS
 from app.methods.series import UNNAMED, Channel, Series
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+_LEAP_SECOND = re.compile(":59:60")
 _POINTS = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
 Values = Annotated[list[Number | None], _POINTS, Field(description="Null is a missing value.")]
 
 
 def seconds_of(timestamp: str) -> float:
     try:
-        moment = datetime.fromisoformat(timestamp.upper())
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        text, leap_seconds = _LEAP_SECOND.subn(":59:59", timestamp.upper())
+        moment = datetime.fromisoformat(text)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() + leap_seconds
     except ValueError:
         raise ValueError(f"{timestamp[:40]!r} is not a time like 2026-01-31T08:00:00Z") from None
 
