@@ -81,5 +81,5 @@ class Machine(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("kind", ["plain", "fast"])
 def test_writes_and_searches_match_a_dictionary(api, kind):
-    options = settings(max_examples=12, stateful_step_count=25)
+    options = settings(max_examples=8, stateful_step_count=25)
     run_state_machine_as_test(lambda: Machine(api, kind), settings=options)

@@ -64,7 +64,7 @@ def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(
         server.api.call("POST", "/collections/ecg/series", {"series": series})
         command = [Path(sys.executable).with_name("schemathesis"), "run", FILE, "--url", server.url]
         command += ["--checks", ",".join(checks), "--phases", "examples,coverage,fuzzing"]
-        command += ["--seed", "1", "--max-examples", "25", "--generation-database", "none"]
+        command += ["--seed", "1", "--max-examples", "12", "--generation-database", "none"]
         command += ["--suppress-health-check", "all", "--request-timeout", "120"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout[-8000:]

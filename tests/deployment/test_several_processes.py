@@ -9,10 +9,12 @@ from tests.support.processes import Server, Worker, tampered
 
 
 def on_embedding(action):
-    """A worker that runs `action` whenever it is about to embed the array `gridded`."""
+    """A worker that runs `action` whenever it is about to embed `gridded`, and gives up sooner."""
     patch = """
         import os, pathlib, signal, time
         from app.methods.embedder import Embedder
+        from workers import runner
+        runner.MAX_LOSSES = 3
         embed = Embedder.embed
         def tampered(self, gridded):
         {}

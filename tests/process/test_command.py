@@ -17,6 +17,7 @@ from tests.support.processes import Server, rhyme
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text()
+JSON = {"Content-Type": "application/json"}
 BACKBONE = "resnet18.a1_in1k"
 
 
@@ -47,7 +48,7 @@ def test_the_server_listens_on_loopback_and_limits_bodies(tmp_path):
         assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == ["127.0.0.1"]
         collection = server.api.collection(preset="plain")
         for content in (b" " * 1_100_000, iter([b" " * 600_000] * 2)):
-            problem = collection.call("POST", "/series", content=content, status=413)
+            problem = collection.call("POST", "/series", content=content, headers=JSON, status=413)
             assert problem["code"] == "body_too_large"
 
 

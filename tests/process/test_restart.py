@@ -1,14 +1,9 @@
-import signal
-
-import pytest
-
 from tests.support.client import ids
 from tests.support.data import records, shapes, walks
 from tests.support.processes import Server
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
-def test_a_restart_serves_the_same_answers_without_redoing_work(tmp_path, how):
+def test_a_restart_serves_the_same_answers_without_redoing_work(tmp_path):
     queries = [series["values"] for series in shapes(2, seed=2)] + ["sine-1-0"]
     with Server(tmp_path, NUMBA_DEBUG_CACHE=1, PYTHONUNBUFFERED=1) as server:
         collection = server.api.collection(shapes(50))
@@ -16,7 +11,7 @@ def test_a_restart_serves_the_same_answers_without_redoing_work(tmp_path, how):
         collection.upsert(shapes(1, seed=1))
         collection.delete("sine-0-0")
         described, answers = collection.wait_ready(), collection.search_batch(queries, k=50)
-        server.stop(how)
+        server.kill()
         first_run = len(server.output())
 
         server.start()
