@@ -70,7 +70,7 @@ def create_app(settings: Settings) -> FastAPI:
 
 
 def run_worker(settings: Settings) -> None:
-    if not (settings.redis_url and settings.database_url):
+    if not settings.redis_url:
         detail = "A worker needs RHYME_DATABASE_URL and RHYME_REDIS_URL. `rhyme serve` has its own."
         raise Invalid("missing_setting", detail)
     engine = _started(settings)

@@ -1,5 +1,3 @@
-from contextlib import ExitStack
-
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -33,15 +31,25 @@ def deployed(postgres):
         yield {"RHYME_DATABASE_URL": postgres.new_database(), "RHYME_REDIS_URL": redis.url}
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgres"])
-def api(request, tmp_path_factory):
-    folder, settings = tmp_path_factory.mktemp("server"), {}
-    with ExitStack() as running:
-        if request.param == "postgres":
-            settings["RHYME_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
-            settings["RHYME_REDIS_URL"] = running.enter_context(Redis()).url
-            running.enter_context(Worker(folder, **settings))
-        yield running.enter_context(Server(folder, **settings)).api
+@pytest.fixture(scope="session")
+def sqlite_api(tmp_path_factory):
+    """For behaviour in which the database has no part."""
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        yield server.api
+
+
+@pytest.fixture(scope="session")
+def postgres_api(postgres, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    with Redis() as redis:
+        settings = {"RHYME_DATABASE_URL": postgres.new_database(), "RHYME_REDIS_URL": redis.url}
+        with Worker(folder, **settings), Server(folder, **settings) as server:
+            yield server.api
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def api(request):
+    return request.getfixturevalue(f"{request.param}_api")
 
 
 @pytest.fixture(params=["default", "fast", "plain"], scope="module")

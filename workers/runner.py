@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from structlog.contextvars import bound_contextvars
 
-from app.errors import NotFound, RhymeError
+from app.errors import Invalid, NotFound, RhymeError
 from app.service.attempt import Attempt, Interrupted
 from app.service.engine import Engine
 from app.service.kinds import KINDS
@@ -53,6 +53,9 @@ def _run(attempt: Attempt) -> bool:
     except OUTAGES as error:
         log.warning("Job waits for the database: %s", outage_reason(error))
         _requeue(attempt, OUTAGE_SECONDS)
+    except Invalid as error:
+        attempt.job = replace(job, error=error.detail)
+        _fail(attempt, blame_data=False)
     except Exception as error:
         log.exception("Job raised an error")
         known = isinstance(error, RhymeError)
@@ -67,17 +70,21 @@ def _run(attempt: Attempt) -> bool:
 
 def _requeue(attempt: Attempt, delay: float) -> None:
     job = attempt.job
-    with attempt.changing() as (connection, _):
+    with attempt.writing() as connection:
         changes = {"failures": job.failures, "error": job.error, "due_at": time.time() + delay}
         jobs.change(connection, job, state=State.QUEUED, **changes)
 
 
 def _fail(attempt: Attempt, blame_data: bool) -> None:
     job = attempt.job
-    with attempt.changing() as (connection, collection):
-        KINDS[job.kind].give_up(connection, collection, job, blame_data)
-        jobs.end(connection, job, State.FAILED, job.error)
-    log.error("Job failed: %s", job.error)
+    if give_up := KINDS[job.kind].give_up:
+        with attempt.changing() as (connection, collection):
+            give_up(connection, collection, job, blame_data)
+            jobs.end(connection, job, State.FAILED, job.error)
+    else:
+        with attempt.writing() as connection:
+            jobs.end(connection, job, State.FAILED, job.error)
+    log.warning("Job failed: %s", job.error)
 
 
 @contextmanager

@@ -36,7 +36,7 @@ class Metrics:
                 series.add_metric([collection.name, state], getattr(collection, state))
         jobs = GaugeMetricFamily(
             "rhyme_jobs",
-            "Active jobs, and those that ended in the last day.",
+            "Active jobs, the last day's ended ones, and those that hold a result.",
             labels=["kind", "state"],
         )
         for labels, count in status.jobs.items():

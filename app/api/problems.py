@@ -1,7 +1,8 @@
 """Errors as RFC 9457 problem documents."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -92,7 +93,7 @@ def _invalid(errors: Sequence[Any], body: Any) -> Response:
     """Names the place and never repeats the input, which may be huge or not valid in JSON."""
     # A misspelt field also makes the right one missing, and the misspelling is the cause.
     error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
-    _, *path = error["loc"]
+    path = list(_without_tags(error["loc"][1:], body))
     field = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:MAX_TEXT]}" for p in path).lstrip(
         "."
     )
@@ -102,6 +103,19 @@ def _invalid(errors: Sequence[Any], body: Any) -> Response:
         series_id = item["id"][:MAX_TEXT] if isinstance(item.get("id"), str) else None
     place = f"Series {series_id!r}, at {field}" if series_id else field or "The body"
     return problem(422, code, f"{place}: {cause}.", series=series_id, field=field or None)
+
+
+def _without_tags(path: Sequence[Any], value: Any) -> Iterator[Any]:
+    """Pydantic puts the tag of a union's member in the path, as if it were a field."""
+    tagged = None
+    for step in path:
+        if isinstance(value, dict) and value is not tagged:
+            tagged = value
+            if step in (value.get("kind"), value.get("method")):
+                continue
+        yield step
+        with suppress(LookupError, TypeError):
+            value = value[step]
 
 
 def _cause(error: Any) -> tuple[str, str]:

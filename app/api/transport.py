@@ -1,10 +1,10 @@
-"""How routes read JSON bodies and write JSON replies."""
+"""How routes read bodies and write JSON replies."""
 
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 import msgspec
-from fastapi import Request, Response
+from fastapi import Request, Response, params
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 
@@ -13,6 +13,7 @@ from app.limits import MAX_TEXT
 from app.service.engine import Engine
 
 JSON_TYPES = ("application/json", "application/merge-patch+json")
+MULTIPART = "multipart/form-data"
 
 
 def engine_of(request: Request) -> Engine:
@@ -34,18 +35,22 @@ class JsonRequest(Request):
             raise Malformed("malformed_json", f"The body is not valid JSON: {error}.") from None
 
 
-class JsonRoute(APIRoute):
+class StrictRoute(APIRoute):
+    """Refuses unknown query parameters, and bodies of another type than it declares."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = {parameter.alias for parameter in self.dependant.query_params}
+        is_form = self.body_field and isinstance(self.body_field.field_info, params.Form)
+        accepted = (MULTIPART,) if is_form else JSON_TYPES
 
         async def handler(request: Request) -> Response:
             if request.scope["query_string"] and (unknown := request.query_params.keys() - known):
                 name = min(unknown)[:MAX_TEXT]
                 raise Invalid("unknown_field", f"There is no parameter {name!r}.", field=name)
             media_type = request.headers.get("content-type", "").partition(";")[0]
-            if self.body_field and media_type.strip().lower() not in JSON_TYPES:
-                detail = "Send a body, with the header 'Content-Type: application/json'."
+            if self.body_field and media_type.strip().lower() not in accepted:
+                detail = f"Send a body, with the header 'Content-Type: {accepted[0]}'."
                 raise UnsupportedType("unsupported_media_type", detail)
             return await handle(JsonRequest(request.scope, request.receive))
 

@@ -121,6 +121,15 @@ class Attributes:
     def groups(self, field: str) -> Ints:
         return self._column(field).codes.array
 
+    def classes(self, field: str) -> Ints:
+        """A number per value, and -1 where the field is absent."""
+        return np.where(self.matching([Condition(field, "eq", None)]), -1, self.groups(field))
+
+    def distinct_groups(self, field: str | None) -> Ints:
+        """A number per value. A row without the field is a group of its own."""
+        own = -1 - np.arange(len(self.records))
+        return np.where((classes := self.classes(field)) < 0, own, classes) if field else own
+
     def _column(self, field: str) -> Column:
         with self._making_column:
             if (column := self._columns.pop(field, None)) is None:

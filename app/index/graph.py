@@ -1,6 +1,8 @@
 """Builds what a generation needs besides its vectors: index cells and context rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,37 +17,81 @@ from app.methods.rerank.lists import with_self_first
 
 # Fewer distinct series than this have no neighbourhood structure to speak of.
 MIN_NODES = 12
+# A trace of the whole vector tells apart series that are equal in one part, as in a flat channel.
+TRACE_DIMENSIONS, TRACE_WEIGHT = 8, 0.02
 
 
-def build_graph(frame: Frame, vectors: Floats, reranker: AnyReranker) -> Arrays:
-    cells = Cells.fit(frame, vectors) if len(vectors) > FLAT_LIMIT else None
-    graph = nested("cells", cells.arrays()) if cells else {}
-    if isinstance(reranker, NoReranker):
-        return graph
-    # Copies of one series would fill each other's lists, so each distinct vector counts once.
-    first, nodes = distinct_rows(vectors)
-    if len(first) < MIN_NODES:
-        return graph
-    if cells and len(first) > FLAT_LIMIT:
-        # Numbered cell by cell, neighbours lie close in memory, and stay in the processor's cache.
-        order = cells.assignment[first].argsort(kind="stable")
-        first, nodes = first[order], order.argsort()[nodes]
-        cells = replace(cells, assignment=cells.assignment[first])
-    else:
-        cells = None
-    vectors = vectors[first]
-    lists = _ranked_lists(frame, cells, vectors, reranker.list_depth(len(vectors)))
-    rim = lists[:, min(RADIUS_RANK, lists.shape[1] - 1)]
-    radii = [
-        root_mean_square(vectors[part] - vectors[rim[part]], axis=1)[:, 0]
-        for part in slices(len(vectors), 8192)
-    ]
-    context: Arrays = {
-        "lists": reranker.rerank(lists),
-        "radii": np.concatenate(radii) * vectors.shape[1] ** 0.5,
-        "nodes": nodes.astype(np.int32),
-    }
-    return graph | nested("context", context)
+def build_graph(
+    frame: Frame, vectors: Floats, fused_columns: Sequence[slice], reranker: AnyReranker
+) -> Arrays:
+    graph = Graph(frame, vectors, fused_columns)
+    cells = nested("cells", graph.cells.arrays()) if graph.cells else {}
+    return cells | nested("context", graph.context(reranker))
+
+
+class Graph:
+    """Keeps its neighbour lists, so several re-rankers cost one search."""
+
+    def __init__(self, frame: Frame, vectors: Floats, fused_columns: Sequence[slice] = ()) -> None:
+        self._frame, self._vectors = frame, vectors
+        self._fused_columns = fused_columns if len(fused_columns) > 1 else ()
+        self._found: list[Ints] = []
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        return _cells(self._frame, self._vectors)
+
+    def context(self, reranker: AnyReranker) -> Arrays:
+        if isinstance(reranker, NoReranker) or len(self.distinct) < MIN_NODES:
+            return {}
+        reranker.check_size(len(self.distinct))
+        inputs = self._lists(reranker.list_depth(len(self.distinct), len(self._fused_columns) or 1))
+        lists = reranker.rerank(*inputs)
+        nearest = lists if self._fused_columns else inputs[0]
+        rim, vectors = nearest[:, min(RADIUS_RANK, lists.shape[1] - 1)], self.distinct
+        radii = [
+            root_mean_square(vectors[part] - vectors[rim[part]], axis=1)[:, 0]
+            for part in slices(len(vectors), 8192)
+        ]
+        return {
+            "lists": lists,
+            "radii": np.concatenate(radii) * vectors.shape[1] ** 0.5,
+            "nodes": self._nodes[1].astype(np.int32),
+        }
+
+    @cached_property
+    def distinct(self) -> Floats:
+        first = self._nodes[0]
+        return self._vectors if len(first) == len(self._vectors) else self._vectors[first]
+
+    @cached_property
+    def _nodes(self) -> tuple[Ints, Ints]:
+        """Copies of one series would fill each other's lists, so a distinct vector counts once."""
+        return distinct_rows(self._vectors)
+
+    def _lists(self, depth: int) -> list[Ints]:
+        if not self._found or self._found[0].shape[1] < depth:
+            self._found = self._part_lists(depth) if self._fused_columns else [self._whole(depth)]
+        return [np.ascontiguousarray(lists[:, :depth]) for lists in self._found]
+
+    def _whole(self, depth: int) -> Ints:
+        cells = self.cells if len(self.distinct) > FLAT_LIMIT else None
+        cells = cells and replace(cells, assignment=cells.assignment[self._nodes[0]])
+        return _ranked_lists(self._frame, cells, self.distinct, depth)
+
+    def _part_lists(self, depth: int) -> list[Ints]:
+        axes = np.random.default_rng(0).normal(size=(self.distinct.shape[1], TRACE_DIMENSIONS))
+        trace = self._frame.place(self.distinct) @ (TRACE_WEIGHT * axes).astype(np.float32)
+        found, parts = [], (self.distinct[:, columns] for columns in self._fused_columns)
+        for part in (part for part in parts if (part != part[0]).any()):
+            placed = np.hstack([Frame.of(part).place(part), trace / TRACE_DIMENSIONS**0.5])
+            frame = Frame(np.zeros(placed.shape[1]), 1.0)
+            found.append(_ranked_lists(frame, _cells(frame, placed), placed, depth))
+        return found
+
+
+def _cells(frame: Frame, vectors: Floats) -> Cells | None:
+    return Cells.fit(frame, vectors) if len(vectors) > FLAT_LIMIT else None
 
 
 def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int) -> Ints:
@@ -54,13 +100,15 @@ def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int
     index = CandidateIndex(frame, cells)
     index.add(vectors)
     lists = np.empty((len(vectors), depth), np.int32)
+    # Queries from one cell open the same cells, which then stay in the processor's cache.
+    order = cells.assignment.argsort(kind="stable") if cells else np.arange(len(vectors))
 
     def search(part: slice) -> None:
-        queries = vectors[part]
+        queries = vectors[order[part]]
         found, _ = index.search(queries, depth)
         if (short := found[:, -1] < 0).any():
             found[short], _ = index.search(queries[short], depth, effort=np.inf)
-        lists[part] = found
+        lists[order[part]] = found
 
     parallel_map(search, slices(len(vectors), 1024))
     return with_self_first(lists)

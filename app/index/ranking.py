@@ -13,9 +13,11 @@ import numpy as np
 
 from app.index.attributes import Condition
 from app.index.replica import Replica
+from app.index.scans import Scan
 from app.index.vectors import Nearest, Subset
 from app.methods.arrays import Floats, Ints
-from app.methods.rerank.context import SEEDS, blend
+from app.methods.parallel import parallel_map
+from app.methods.rerank.context import SEEDS, scores
 from app.store.series import Record
 
 # Rows fetched beyond k, so that a tie or a rounding error seldom needs a second search.
@@ -33,12 +35,13 @@ class Options:
     exact: bool = False
     # None follows the collection.
     rerank: bool | None = None
+    channels: Sequence[str] = ()
 
 
 class Probe(NamedTuple):
-    """An embedded query. `own_row` is left out of its hits."""
+    """A query's vector, or whatever a scan compares. `own_row` is left out of its hits."""
 
-    vector: Floats
+    subject: Any
     digest: int
     own_row: int = NO_ROW
 
@@ -52,9 +55,11 @@ class Hit(NamedTuple):
 class Ranking:
     """One request's search of a replica. The caller holds the replica's lock."""
 
-    def __init__(self, replica: Replica, options: Options) -> None:
-        self._replica, self._options = replica, options
-        self._context = None if options.rerank is False else replica.context
+    def __init__(self, replica: Replica, options: Options, scan: Scan | None = None) -> None:
+        """A `scan` replaces the collection's own distance, and then nothing is re-ranked."""
+        self._replica, self._options, self._scan = replica, options, scan
+        self._context = None if options.rerank is False or scan else replica.context
+        self._spread = 1.0 if scan else replica.vectors.frame.spread
         self._groups = replica.attributes.groups(options.group_by) if options.group_by else None
         self._allowed = replica.live
         if options.conditions:
@@ -64,7 +69,7 @@ class Ranking:
     def hits(self, probes: Sequence[Probe]) -> list[list[Hit]]:
         if not self._allowed.size:
             return [[] for _ in probes]
-        queries = np.stack([probe.vector for probe in probes])
+        queries = [probe.subject for probe in probes]
         found = around = self._nearest(queries, max(self._options.k, SEEDS), self._allowed)
         if self._context and self._allowed is not self._replica.live:
             # Context comes from the whole collection, whatever the filter keeps.
@@ -77,26 +82,21 @@ class Ranking:
         for found in self._widening(probe, first, self._allowed):
             rows, distances = found.rows, found.distances
             if affinities is None:
-                scores = self._scores(distances, 0.0)
+                found_scores = scores(distances, self._spread, None)
             else:
                 rows = np.concatenate([shared, rows[affinities[rows] == 0]])
-                distances = self._replica.vectors.distances(probe.vector, rows)
-                scores = self._scores(distances, np.where(distances > 0, affinities[rows], 1))
-            best = self._order(probe, rows, distances, scores)[:k]
+                distances = self._replica.vectors.distances(probe.subject, rows)
+                found_scores = scores(distances, self._spread, affinities[rows])
+            best = self._order(probe, rows, distances, found_scores)[:k]
             if found.bound == np.inf or (threshold is not None and found.bound > threshold):
                 break
             # A row at distance 0 has full affinity, so a bound of 0 rules nothing out.
             if len(best) == k and found.bound > 0:
-                beyond = self._scores(np.float64(found.bound), 0.0)
-                if distances[best[-1]] < found.bound or scores[best[-1]] > beyond:
+                beyond = scores(found.bound, self._spread, 0.0 if self._context else None)
+                if distances[best[-1]] < found.bound or found_scores[best[-1]] > beyond:
                     break
         records: Any = map(self._replica.attributes.records.__getitem__, rows[best].tolist())
-        return list(map(Hit, records, scores[best].tolist(), distances[best].tolist()))
-
-    def _scores(self, distances: Any, affinities: Floats | float) -> Any:
-        spread = self._replica.vectors.frame.spread
-        similarities = spread / (spread + distances)
-        return blend(similarities, affinities) if self._context else similarities
+        return list(map(Hit, records, found_scores[best].tolist(), distances[best].tolist()))
 
     def _order(self, probe: Probe, rows: Ints, distances: Floats, scores: Floats) -> Ints:
         """Positions of the eligible rows, best first. Ties go to the query's twin, then by age."""
@@ -127,7 +127,11 @@ class Ranking:
     def _widening(self, probe: Probe, found: Nearest, among: Subset) -> Iterator[Nearest]:
         while True:
             yield found
-            (found,) = self._nearest(probe.vector[None], WIDENING * len(found.rows), among)
+            (found,) = self._nearest([probe.subject], WIDENING * len(found.rows), among)
 
-    def _nearest(self, queries: Floats, count: int, among: Subset) -> list[Nearest]:
-        return self._replica.vectors.nearest(queries, count + SPARE, among, self._options.exact)
+    def _nearest(self, queries: Sequence[Any], count: int, among: Subset) -> list[Nearest]:
+        count += SPARE
+        if scan := self._scan:
+            rows = np.flatnonzero(among.mask)
+            return parallel_map(lambda query: scan.nearest(query, count, rows), queries)
+        return self._replica.vectors.nearest(np.array(queries), count, among, self._options.exact)

@@ -1,6 +1,6 @@
 """A generation's vectors, and exact distances to the nearest of them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,6 +24,14 @@ class Nearest(NamedTuple):
     distances: Floats
     bound: float
 
+    @classmethod
+    def among(cls, rows: Ints, distances: Floats, count: int) -> Self:
+        if len(rows) <= count:
+            return cls(rows, distances, np.inf)
+        # Rows tied with the last are all kept, so one scan is enough however many there are.
+        kept = distances <= np.partition(distances, count)[count]
+        return cls(rows[kept], distances[kept], distances.min(where=~kept, initial=np.inf))
+
 
 class Subset:
     """The rows that a search may return."""
@@ -45,12 +53,16 @@ class Vectors:
         vector: Floats = self._vectors.array[row]
         return vector
 
+    @property
+    def array(self) -> Floats:
+        return self._vectors.array
+
     def extend(self, vectors: Floats) -> None:
         self._vectors.extend(vectors)
         self._index.add(vectors)
 
     def distances(self, query: Floats, rows: Ints) -> Floats:
-        return euclidean(query, self._vectors.array, rows)
+        return euclidean(query, self._vectors.array, rows, 0)
 
     def nearest(self, queries: Floats, count: int, among: Subset, exact: bool) -> list[Nearest]:
         """At least `count` rows for each query, or all that there are."""
@@ -73,9 +85,4 @@ class Vectors:
         return [one for part in parallel_map(search, slices(len(queries), 128)) for one in part]
 
     def _scan(self, query: Floats, count: int, rows: Ints) -> Nearest:
-        distances = self.distances(query, rows)
-        if len(rows) <= count:
-            return Nearest(rows, distances, np.inf)
-        # Rows tied with the last are all kept, so one scan is enough however many there are.
-        kept = distances <= np.partition(distances, count)[count]
-        return Nearest(rows[kept], distances[kept], distances.min(where=~kept, initial=np.inf))
+        return Nearest.among(rows, self.distances(query, rows), count)

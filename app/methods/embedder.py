@@ -2,151 +2,166 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from app.methods.arrays import Arrays, Floats, distinct_rows, nested, unnested
-from app.methods.layout import Grid, Normalize, Scaling
-from app.methods.parallel import parallel_map, slices
-from app.methods.projection import Projection, neighbour_whitening, principal_projection
+from app.methods.encoder import ChannelEncoder, Encoder
+from app.methods.intake import Intake, Layout
+from app.methods.layout import VALUE_LIMIT, Grid, Normalize, Scaling
 from app.methods.views.base import View
+from app.methods.views.quantiles import Quantiles
 from app.methods.views.raw import Raw
+from app.methods.views.vector import Vector
 
-# Series are resampled into these bounds, which cap the cost of a long recording.
-RAW_MAX_NUMBERS = 32_768
-VIEW_MAX_NUMBERS = 16_384
-VIEW_LENGTHS = (16, 1024)
+Fusion = Literal["none", "views", "channels"]
+
 # A sample this small says too little about how series vary, and generated ones fill it up.
 MIN_SAMPLE = 20
-MAX_SAMPLE = 2048
-# In deviations. Views see only the logarithm of any excess, so an outlier cannot swamp their fit.
-LINEAR_RANGE = 32
-# Keeps what follows from a value finite, however small the collection's deviation.
-VALUE_LIMIT = 1e100
+# Where views mix the channels, this cheap one describes each alone, for queries that name some.
+SKETCH = Quantiles(kind="quantiles", depth=4, weight=0.2)
+
+
+class Recipe(NamedTuple):
+    """All the settings that vectors depend on."""
+
+    views: Sequence[View]
+    normalize: Normalize
+    fusion: Fusion = "none"
+
+
+class Block(NamedTuple):
+    """A stretch of the vector, made from the views at these positions. The sketch is at -1."""
+
+    encoder: type[Encoder | ChannelEncoder]
+    positions: list[int]
+    weight: float
 
 
 @dataclass(frozen=True)
 class Embedder:
-    """`raw` alone gives the normalised series itself. Other views are projected and joined."""
+    """`raw` or `vector` alone has no encoders, and gives its numbers as they are."""
 
-    views: Sequence[View]
-    grid: Grid
-    scaling: Scaling
-    states: Sequence[Arrays] = ()
-    projections: Sequence[Projection] = ()
-    whitening: Projection | None = None
+    recipe: Recipe
+    layout: Layout
+    encoders: Sequence[Encoder | ChannelEncoder]
 
     @classmethod
-    def fit(
-        cls, views: Sequence[View], normalize: Normalize, grid: Grid, sample: Floats
-    ) -> tuple[Self, Floats]:
-        """The embedder for a sample on `grid`, and the sample's vectors."""
-        scaling = Scaling.fit(normalize, sample)
-        if _is_raw(views):
-            embedder = cls(views, grid, scaling)
+    def fit(cls, recipe: Recipe, layout: Layout, sample: Intake) -> tuple[Self, Floats]:
+        """Also returns the sample's vectors."""
+        if not (blocks := _blocks(recipe, layout.grid)):
+            embedder = cls(recipe, layout, [])
             return embedder, embedder.embed(sample)
-        panel = _view_input(scaling, sample)
-        first, numbers = distinct_rows(panel)
-        panel = _filled_up(panel[first])
-        states = parallel_map(lambda view: view.fit(panel), views)
-        features = _features(views, states, panel)
-        projections = parallel_map(
-            lambda n: principal_projection(features[n], views[n].standardise), range(len(views))
-        )
-        joined = _join(views, projections, features)
-        whitening = neighbour_whitening(joined)
-        embedder = cls(views, grid, scaling, states, projections, whitening)
-        return embedder, whitening(joined)[numbers]
+        panel, readings = layout.panel(sample.gridded), sample.readings
+        flat = [array.reshape(len(array), -1) for array in (panel, *readings.values())]
+        first, numbers = distinct_rows(np.hstack(flat))
+        panel, readings = Intake(panel, readings).take(first)
+        if len(first) < MIN_SAMPLE:
+            more, more_readings = layout.generated(MIN_SAMPLE - len(first))
+            panel = np.concatenate([panel, more])
+            readings = {n: np.concatenate([readings[n], more_readings[n]]) for n in readings}
+        fitted = [
+            block.encoder.fit(_views(recipe, block), _panels(block, panel, readings))
+            for block in blocks
+        ]
+        embedder = cls(recipe, layout, [encoder for encoder, _ in fitted])
+        return embedder, embedder._joined([vectors for _, vectors in fitted])[numbers]
 
     @classmethod
-    def restore(
-        cls, views: Sequence[View], normalize: Normalize, channels: Sequence[str], arrays: Arrays
-    ) -> Self:
+    def restore(cls, recipe: Recipe, channels: Sequence[str], arrays: Arrays) -> Self:
         grid = Grid(tuple(channels), int(arrays["length"][0]))
-        scaling = Scaling(normalize, arrays["centres"], arrays["scales"])
-        if _is_raw(views):
-            return cls(views, grid, scaling)
-        states = [unnested(f"state{n}", arrays) for n in range(len(views))]
-        projections = [Projection(**unnested(f"projection{n}", arrays)) for n in range(len(views))]
-        whitening = Projection(**unnested("whitening", arrays))
-        return cls(views, grid, scaling, states, projections, whitening)
+        scaling = Scaling(recipe.normalize, arrays["centres"], arrays["scales"])
+        encoders = [
+            block.encoder.restore(_views(recipe, block), unnested(f"block{n}", arrays))
+            for n, block in enumerate(_blocks(recipe, grid))
+        ]
+        return cls(recipe, Layout(recipe.views, grid, scaling), encoders)
 
     def arrays(self) -> Arrays:
-        arrays: Arrays = {"length": np.array([self.grid.length])}
-        arrays |= {"centres": self.scaling.centres, "scales": self.scaling.scales}
-        for n, (state, projection) in enumerate(zip(self.states, self.projections, strict=True)):
-            arrays |= nested(f"state{n}", state) | nested(f"projection{n}", projection.arrays())
-        return arrays | (nested("whitening", self.whitening.arrays()) if self.whitening else {})
+        arrays: Arrays = {"length": np.array([self.layout.grid.length])}
+        arrays |= {"centres": self.layout.scaling.centres, "scales": self.layout.scaling.scales}
+        for n, encoder in enumerate(self.encoders):
+            arrays |= nested(f"block{n}", encoder.arrays())
+        return arrays
 
     @property
     def dtype(self) -> type[np.floating[Any]]:
         """Where raw levels count, float32 would lose small differences beside a large offset."""
-        levels_count = self.whitening is None and self.scaling.normalize != "series"
-        return np.float64 if levels_count else np.float32
+        shapes_only = self.recipe.normalize == "series" and isinstance(self.recipe.views[0], Raw)
+        return np.float32 if self.encoders or shapes_only else np.float64
 
-    def embed(self, gridded: Floats) -> Floats:
-        if self.whitening is None:
-            vectors = self.scaling(gridded).reshape(len(gridded), -1)
-            return vectors.clip(-VALUE_LIMIT, VALUE_LIMIT).astype(self.dtype, copy=False)
-        features = _features(self.views, self.states, _view_input(self.scaling, gridded))
-        return self.whitening(_join(self.views, self.projections, features))
+    @cached_property
+    def fused_columns(self) -> list[slice]:
+        """The stretches of the vector that are ranked apart, for their lists to be fused."""
+        if self.recipe.fusion == "none":
+            return []
+        if not self.encoders:
+            return list(self.channel_columns.values()) if self.recipe.fusion == "channels" else []
+        blocks = zip(self._blocks, self._columns, strict=True)
+        return [part for block, parts in blocks if block.positions != [-1] for part in parts]
 
+    @cached_property
+    def channel_columns(self) -> dict[str, slice]:
+        """The stretch of the vector that depends on each channel alone."""
+        names, length = self.layout.grid.channels, self.layout.grid.length
+        if all(isinstance(view, Vector) for view in self.recipe.views):
+            return {}
+        if not self.encoders:
+            return {name: slice(n * length, (n + 1) * length) for n, name in enumerate(names)}
+        if len(names) == 1:
+            return {names[0]: slice(0, self._columns[-1][-1].stop)}
+        return dict(zip(names, self._columns[-1], strict=True))
 
-def grid_for(views: Sequence[View], channels: Sequence[str], lengths: Sequence[int]) -> Grid:
-    """Takes the longest length, unless that of a few long recordings would set everyone's."""
-    usual = np.quantile(lengths, 0.9, method="higher")
-    typical = max(length for length in lengths if length <= 2 * usual)
-    if _is_raw(views):
-        return Grid(tuple(channels), min(typical, RAW_MAX_NUMBERS // len(channels)))
-    shortest, longest = VIEW_LENGTHS
-    length = max(shortest, min(typical, longest, VIEW_MAX_NUMBERS // len(channels)))
-    return Grid(tuple(channels), length)
+    def embed(self, batch: Intake) -> Floats:
+        if not self.encoders:
+            values = batch.readings[0] if batch.readings else self.layout.scaling(batch.gridded)
+            vectors = values.reshape(len(values), -1).clip(-VALUE_LIMIT, VALUE_LIMIT)
+            return vectors.astype(self.dtype, copy=False)
+        panel = self.layout.panel(batch.gridded)
+        blocks = zip(self._blocks, self.encoders, strict=True)
+        return self._joined([encode(_panels(b, panel, batch.readings)) for b, encode in blocks])
 
+    def _joined(self, parts: Sequence[Floats]) -> Floats:
+        if len(parts) == 1:
+            return parts[0]
+        total = sum(block.weight**2 for block in self._blocks) ** 0.5
+        return np.hstack([b.weight / total * p for b, p in zip(self._blocks, parts, strict=True)])
 
-def _is_raw(views: Sequence[View]) -> bool:
-    return len(views) == 1 and isinstance(views[0], Raw)
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return _blocks(self.recipe, self.layout.grid)
 
-
-def _view_input(scaling: Scaling, gridded: Floats) -> Floats:
-    panel = scaling(gridded)
-    if scaling.normalize == "none":
-        # One scale for all channels keeps their proportions.
-        panel = (panel - scaling.centres) / scaling.scales.max()
-    if (beyond := np.abs(panel) > LINEAR_RANGE).any():
-        excess = np.minimum(np.abs(panel[beyond]), VALUE_LIMIT) - LINEAR_RANGE
-        panel[beyond] = np.copysign(LINEAR_RANGE + np.log1p(excess), panel[beyond])
-    return panel.astype(np.float32)
-
-
-def _filled_up(panel: Floats) -> Floats:
-    missing = MIN_SAMPLE - len(panel)
-    if missing <= 0:
-        return panel
-    random = np.random.default_rng(0)
-    noise = random.normal(size=(missing, *panel.shape[1:]))
-    shapes = noise.cumsum(axis=2) + noise * random.exponential(1, (missing, 1, 1))
-    shapes = (shapes - shapes.mean(axis=2, keepdims=True)) / shapes.std(axis=2, keepdims=True)
-    return np.concatenate([panel, shapes.astype(np.float32)])
-
-
-def _features(views: Sequence[View], states: Sequence[Arrays], panel: Floats) -> list[Floats]:
-    if len(panel) == 1:
-        # Handing the GIL between threads would cost more than the views do.
-        return [view.features(panel, state) for view, state in zip(views, states, strict=True)]
-    found: list[dict[int, Floats]] = [{} for _ in views]
-
-    def compute(task: tuple[int, slice]) -> None:
-        n, part = task
-        found[n][part.start] = views[n].features(panel[part], states[n])
-
-    tasks = [(n, p) for n, view in enumerate(views) for p in slices(len(panel), view.batch_size())]
-    parallel_map(compute, tasks)
-    return [np.concatenate([parts[start] for start in sorted(parts)]) for parts in found]
+    @cached_property
+    def _columns(self) -> list[list[slice]]:
+        columns, start = [], 0
+        for encoder in self.encoders:
+            edges = list(accumulate(encoder.widths, initial=start))
+            columns.append([slice(*pair) for pair in pairwise(edges)])
+            start = edges[-1]
+        return columns
 
 
-def _join(
-    views: Sequence[View], projections: Sequence[Projection], features: Sequence[Floats]
-) -> Floats:
-    parts = zip(views, projections, features, strict=True)
-    return np.hstack([view.weight * project(values) for view, project, values in parts])
+def _blocks(recipe: Recipe, grid: Grid) -> list[Block]:
+    """With several channels, the last block has a part for each."""
+    views, every = recipe.views, list(range(len(recipe.views)))
+    if len(views) == 1 and isinstance(views[0], Raw | Vector):
+        return []
+    signal = [n for n in every if not isinstance(views[n], Vector)]
+    several = len(grid.channels) > 1 and bool(signal)
+    apart = [Block(Encoder, [n], views[n].weight) for n in every]
+    if recipe.fusion == "channels" and several:
+        return [*(apart[n] for n in every if n not in signal), Block(ChannelEncoder, signal, 1)]
+    blocks = apart if recipe.fusion == "views" else [Block(Encoder, every, 1)]
+    total = sum(block.weight**2 for block in blocks) ** 0.5
+    return [*blocks, Block(ChannelEncoder, [-1], SKETCH.weight * total)] if several else blocks
+
+
+def _views(recipe: Recipe, block: Block) -> list[View]:
+    return [[*recipe.views, SKETCH][n] for n in block.positions]
+
+
+def _panels(block: Block, panel: Floats, readings: dict[int, Floats]) -> list[Floats]:
+    return [readings.get(n, panel) for n in block.positions]

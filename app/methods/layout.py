@@ -13,6 +13,9 @@ from app.methods.series import Series, on_grid, time_span
 
 Normalize = Literal["series", "collection", "none"]
 
+# Keeps what follows from a value finite, however small the collection's deviation.
+VALUE_LIMIT = 1e100
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -23,11 +26,11 @@ class Grid:
 
     def __call__(self, batch: Iterable[Series]) -> Floats:
         """Float64 (series, channel, time), NaN where a series lacks a channel."""
-        return np.array([self.one(series) for series in batch]).reshape(-1, *self._shape)
+        return np.array([self.one(series) for series in batch])
 
     def one(self, series: Series) -> Floats:
         rows, span = np.full(self._shape, np.nan), time_span(series)
-        for channel in series:
+        for channel in series.channels:
             if (number := self._numbers.get(channel.name)) is not None:
                 values = channel.values
                 fits = span is None and len(values) == self.length and not np.isnan(values).any()
@@ -69,6 +72,24 @@ class Scaling:
             return _z_normalised(panel.reshape(-1, panel.shape[2])).reshape(panel.shape)
         filled = np.where(np.isnan(panel), self.centres, panel)
         return filled if self.normalize == "none" else (filled - self.centres) / self.scales
+
+    def of_channel(self, number: int, values: Floats) -> Floats:
+        """One channel at any length. Its gaps stay."""
+        if self.normalize == "none":
+            return values
+        if self.normalize == "collection":
+            scaled: Floats = (values - self.centres[number]) / self.scales[number]
+            return scaled
+        scaled, seen = values.copy(), ~np.isnan(values)
+        scaled[seen] = _z_normalised(values[seen][None])[0]
+        return scaled
+
+    def for_views(self, scaled: Floats, channels: int | slice) -> Floats:
+        """Views need values near 1. One scale for all channels keeps their proportions."""
+        if self.normalize != "none":
+            return scaled
+        near_one: Floats = (scaled - self.centres[channels]) / self.scales.max(initial=0)
+        return near_one
 
 
 # Exact arithmetic: reordered sums or a reciprocal would undo the care taken here.

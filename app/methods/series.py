@@ -19,12 +19,16 @@ class Channel(NamedTuple):
     timestamps: list[str] | None = None
 
 
-Series = tuple[Channel, ...]
+class Series(NamedTuple):
+    """`vector` is the user's own description of it. With one, there may be no channels."""
+
+    channels: tuple[Channel, ...]
+    vector: Floats | None = None
 
 
 def time_span(series: Series) -> tuple[float, float] | None:
     """The earliest and latest time over all channels that have times."""
-    timed = [channel.times for channel in series if channel.times is not None]
+    timed = [channel.times for channel in series.channels if channel.times is not None]
     if not timed:
         return None
     return min(float(times.min()) for times in timed), max(float(times.max()) for times in timed)

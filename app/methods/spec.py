@@ -1,5 +1,7 @@
 """The base of every method's parameters."""
 
+from typing import get_args
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -7,3 +9,9 @@ class Spec(BaseModel):
     """A method with its parameters. Its fields are its API schema and its stored form."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def tag(cls) -> str:
+        """The one value of its `kind` or `method`."""
+        field = cls.model_fields.get("kind") or cls.model_fields["method"]
+        return str(get_args(field.annotation)[0])

@@ -8,13 +8,14 @@ from sqlalchemy import Connection
 
 from app.index.graph import build_graph
 from app.methods.arrays import Floats
-from app.methods.embedder import MAX_SAMPLE, grid_for
+from app.methods.encoder import MAX_SAMPLE
 from app.methods.frame import Frame
+from app.methods.intake import grid_for
 from app.methods.parallel import slices
 from app.methods.presets import Config
 from app.service.attempt import Attempt
 from app.service.embedding import BATCH, Known, segment_of
-from app.service.fits import Fit, Sample, first_generation, sample_records
+from app.service.fits import Fit, Sample, first_generation, recipe_of, sample_records
 from app.service.schedule import STALE_SHARE
 from app.store import collections, generations, series
 from app.store.collections import Collection
@@ -66,7 +67,7 @@ def _build(attempt: Attempt) -> None:
     vectors = _embed_all(attempt, start, fit, known)
     known.clear()
     reranker = Config.model_validate(generation.config).reranker
-    graph = build_graph(fit.frame, vectors, reranker)
+    graph = build_graph(fit.frame, vectors, fit.embedder.fused_columns, reranker)
     attempt.checkpoint(LINKED)
     with attempt.changing() as (connection, collection):
         if collection.next_generation_id != generation.id:
@@ -81,7 +82,7 @@ def _build(attempt: Attempt) -> None:
 def _choose_fit(attempt: Attempt) -> tuple[int, Generation, Fit, Known]:
     """The serving fit with its vectors if it still suits the collection, or else a new one."""
     with attempt.engine.database.read() as connection:
-        collection = collections.get(connection, attempt.job.collection_id)
+        collection = collections.get(connection, attempt.collection_id)
         serving = generations.current(connection, collection)
         records = sample_records(connection, collection, series.State.SEARCHABLE)
         if serving is None or not records:
@@ -97,9 +98,10 @@ def _choose_fit(attempt: Attempt) -> tuple[int, Generation, Fit, Known]:
                 known.update(zip(part.digests.tolist(), part.vectors, strict=True))
             now = Frame.of(np.array([known[record.digest] for record in records]))
             if not fit.frame.drifted_to(now):
-                return serving.id, replace(serving, churn=collection.churn), fit, known
-        sample = Sample.load(connection, collection, records)
-    fit, known = sample.fit(collection)
+                plan = replace(serving, config=collection.config, churn=collection.churn)
+                return serving.id, plan, fit, known
+        sample = Sample.load(connection, collection, recipe_of(collection), records)
+    fit, known = sample.fit()
     plan = first_generation(collection, fit, collection.searchable, collection.churn)
     return serving.id, plan, fit, known
 
@@ -107,12 +109,12 @@ def _choose_fit(attempt: Attempt) -> tuple[int, Generation, Fit, Known]:
 def _outgrown(
     collection: Collection, serving: Generation, fit: Fit, sample: Sequence[Record]
 ) -> bool:
-    if serving.channels != collection.channels:
+    if serving.channels != collection.channels or fit.embedder.recipe != recipe_of(collection):
         return True
     lengths = [record.length for record in sample]
-    length = grid_for(fit.embedder.views, collection.channels, lengths).length
+    length = grid_for(fit.embedder.recipe.views, collection.channels, lengths).length
     tolerance = LENGTH_TOLERANCE * length if len(set(lengths)) > 1 else 0
-    if abs(length - fit.embedder.grid.length) > tolerance:
+    if abs(length - fit.embedder.layout.grid.length) > tolerance:
         return True
     changed = abs(collection.churn - serving.fit_churn) >= STALE_SHARE * serving.fit_size
     return changed and min(serving.fit_size, len(sample)) < AMPLE_FIT

@@ -1,6 +1,6 @@
 """Which channels a write or a query may have."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from app.errors import Invalid
 from app.limits import MAX_CHANNELS
@@ -10,7 +10,7 @@ from app.methods.series import UNNAMED, Series
 def check_channels(known: Sequence[str], batch: Iterable[tuple[str, Series]]) -> None:
     names = set(known)
     for series_id, series in batch:
-        names.update(channel.name for channel in series)
+        names.update(channel.name for channel in series.channels)
         if UNNAMED in names and len(names) > 1:
             detail = (
                 f"Series {series_id!r}: plain values and named channels cannot be compared, so a "
@@ -24,12 +24,24 @@ def check_channels(known: Sequence[str], batch: Iterable[tuple[str, Series]]) ->
 
 def as_query_of(known: Sequence[str], query: Series) -> Series:
     """Plain values stand for a collection's only channel, whatever its name."""
-    if len(known) == 1 and query[0].name == UNNAMED:
-        return (query[0]._replace(name=known[0]),)
-    for channel in query:
+    if len(known) == 1 and [channel.name for channel in query.channels] == [UNNAMED]:
+        return query._replace(channels=(query.channels[0]._replace(name=known[0]),))
+    for channel in query.channels:
         if known and channel.name not in known:
             sent = "plain values" if channel.name == UNNAMED else f"a channel {channel.name!r}"
             held = "plain values" if UNNAMED in known else "the channels " + ", ".join(known)
             detail = f"The query has {sent}, but the collection has {held}."
             raise Invalid("channel_mismatch", detail, field="channels")
     return query
+
+
+def check_named(known: Collection[str], named: Sequence[str], queries: Collection[Series]) -> None:
+    """The channels that a search is to compare."""
+    for name in named:
+        if name not in known:
+            choice = ", ".join(filter(None, known)) or "none"
+            detail = f"There is no channel {name!r} to compare. The collection has: {choice}."
+            raise Invalid("channel_mismatch", detail, field="channels")
+        if any(name not in (channel.name for channel in query.channels) for query in queries):
+            detail = f"The query lacks the channel {name!r}, which is to be compared."
+            raise Invalid("channel_mismatch", detail, field="channels")

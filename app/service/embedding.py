@@ -1,16 +1,17 @@
 """The job that makes a batch of stored series searchable."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from sqlalchemy import Connection
 
 from app.methods.arrays import Floats
 from app.methods.parallel import slices
+from app.methods.series import Series
 from app.service.attempt import Attempt
 from app.service.engine import Engine
-from app.service.fits import Fit, Sample, first_generation, sample_records
+from app.service.fits import Fit, Sample, first_generation, recipe_of, sample_records
 from app.service.schedule import EMBED
 from app.store import collections, generations, jobs, series
 from app.store.collections import Collection
@@ -36,7 +37,7 @@ def embed(attempt: Attempt) -> None:
     while True:
         attempt.checkpoint(0)
         with engine.database.read() as connection:
-            before = collections.get(connection, attempt.job.collection_id)
+            before = collections.get(connection, attempt.collection_id)
             digests = {r.key: r.digest for r in series.pending_among(connection, before, keys)}
             fits = {
                 target: engine.fits.of(connection, generations.get(connection, target))
@@ -78,15 +79,24 @@ def segment_of(
     engine: Engine, collection: Collection, fit: Fit, digests: Mapping[int, int], known: Known
 ) -> Segment:
     """Vectors for the keys of `digests` that still exist. Adds the ones it computes to `known`."""
-    wanted = [key for key, digest in digests.items() if digest not in known]
+    wanted, read = (
+        [key for key, digest in digests.items() if digest not in known],
+        dict[int, None](),
+    )
+
+    def stream(connection: Connection) -> Iterator[Series]:
+        for key, values in series.values(connection, collection, wanted):
+            if digests[key] not in read:
+                read[digests[key]] = None
+                yield values
+
     with engine.database.read() as connection:
-        stream = series.values(connection, collection, wanted)
-        rows = {digests[key]: fit.embedder.grid.one(values) for key, values in stream}
-    if rows:
-        vectors = fit.embedder.embed(np.stack(list(rows.values())))
+        batch = fit.embedder.layout.intake(stream(connection))
+    if read:
+        vectors = fit.embedder.embed(batch)
         if not np.isfinite(vectors).all():
             raise FloatingPointError("a vector is not finite")
-        known.update(zip(rows, vectors, strict=True))
+        known.update(zip(read, vectors, strict=True))
     found = {key: digest for key, digest in digests.items() if digest in known}
     vectors = np.array([known[digest] for digest in found.values()], fit.embedder.dtype)
     return Segment(
@@ -111,14 +121,15 @@ def _fit_first(attempt: Attempt) -> dict[str, Known]:
     # After a failure the series at fault may be in any other batch, so only this one is sampled.
     own = _keys(attempt.job) if attempt.job.parameters.get("suspect") else None
     with attempt.engine.database.read() as connection:
-        before = collections.get(connection, attempt.job.collection_id)
+        before = collections.get(connection, attempt.collection_id)
         if not (records := sample_records(connection, before, series.State.PENDING, own)):
             return {}
-        sample = Sample.load(connection, before, records)
-    fit, known = sample.fit(before)
+        sample = Sample.load(connection, before, recipe_of(before), records)
+    fit, known = sample.fit()
     size = len(records) if own else before.pending
     with attempt.changing() as (connection, collection):
-        if collection.generation_id is None and collection.size:
+        unchanged = recipe_of(collection) == sample.recipe
+        if collection.generation_id is None and collection.size and unchanged:
             generation = first_generation(collection, fit, size, before.churn + size)
             collection.generation_id = generations.create(connection, generation, fit.arrays()).id
     return {fit.id: known}

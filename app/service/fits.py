@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +10,12 @@ from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from app.methods.arrays import Arrays, Floats, nested, unnested
-from app.methods.embedder import MAX_SAMPLE, Embedder, grid_for
+from app.methods.embedder import Embedder, Recipe
+from app.methods.encoder import MAX_SAMPLE
 from app.methods.frame import Frame
-from app.methods.layout import Grid
+from app.methods.intake import Intake, Layout, grid_for
 from app.methods.presets import Config
+from app.methods.series import Series
 from app.store import generations, series
 from app.store.collections import Collection
 from app.store.generations import Generation
@@ -37,27 +39,39 @@ class Fit:
 @dataclass(frozen=True)
 class Sample:
     digests: Sequence[int]
-    grid: Grid
-    panel: Floats
+    recipe: Recipe
+    layout: Layout
+    intake: Intake
 
     @classmethod
     def load(
-        cls, connection: Connection, collection: Collection, records: Sequence[Record]
+        cls,
+        connection: Connection,
+        collection: Collection,
+        recipe: Recipe,
+        records: Sequence[Record],
     ) -> "Sample":
-        views = Config.model_validate(collection.config).views
-        grid = grid_for(views, collection.channels, [record.length for record in records])
-        records = records[: MAX_SAMPLE_NUMBERS // (len(grid.channels) * grid.length)]
-        stream = series.values(connection, collection, [record.key for record in records])
-        rows = {key: grid.one(values) for key, values in stream}
-        return cls([r.digest for r in records], grid, np.stack([rows[r.key] for r in records]))
+        grid = grid_for(recipe.views, collection.channels, [record.length for record in records])
+        records = records[: MAX_SAMPLE_NUMBERS // (max(len(grid.channels), 1) * grid.length)]
+        keys = sorted(record.key for record in records)
 
-    def fit(self, collection: Collection) -> tuple[Fit, dict[int, Floats]]:
+        def stream() -> Iterator[Series]:
+            return (values for _, values in series.values(connection, collection, keys))
+
+        layout, intake = Layout.fit(recipe.views, recipe.normalize, grid, stream)
+        in_order = intake.take(np.searchsorted(keys, [record.key for record in records]))
+        return cls([record.digest for record in records], recipe, layout, in_order)
+
+    def fit(self) -> tuple[Fit, dict[int, Floats]]:
         """A new fit, and the sample's vectors by digest."""
-        assert collection.normalize
-        views = Config.model_validate(collection.config).views
-        embedder, vectors = Embedder.fit(views, collection.normalize, self.grid, self.panel)
+        embedder, vectors = Embedder.fit(self.recipe, self.layout, self.intake)
         fit = Fit(uuid.uuid4().hex, embedder, Frame.of(vectors))
         return fit, dict(zip(self.digests, vectors, strict=True))
+
+
+def recipe_of(owner: Collection | Generation) -> Recipe:
+    assert owner.normalize
+    return Config.model_validate(owner.config).recipe(owner.normalize)
 
 
 def sample_records(
@@ -75,7 +89,7 @@ def first_generation(collection: Collection, fit: Fit, size: int, churn: int) ->
         collection_id=collection.id,
         config=collection.config,
         normalize=collection.normalize,
-        channels=list(fit.embedder.grid.channels),
+        channels=list(fit.embedder.layout.grid.channels),
         fit_id=fit.id,
         fit_size=size,
         fit_churn=churn,
@@ -95,10 +109,7 @@ class Fits:
                 return fit
         arrays = generations.get_arrays(connection, generation.id, "fit")
         embedder = Embedder.restore(
-            Config.model_validate(generation.config).views,
-            generation.normalize,
-            generation.channels,
-            unnested("embedder", arrays),
+            recipe_of(generation), generation.channels, unnested("embedder", arrays)
         )
         fit = Fit(generation.fit_id, embedder, Frame.restore(unnested("frame", arrays)))
         with self._lock:

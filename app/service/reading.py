@@ -49,5 +49,5 @@ def page(engine: Engine, name: str, after: str, limit: int, with_values: bool) -
 
 def affordable(collection: Collection, records: Sequence[Record]) -> int:
     """How many of the records' values fit in one reply."""
-    totals = accumulate(record.length * len(collection.channels) for record in records)
+    totals = accumulate(r.length * len(collection.channels) + r.vector_size for r in records)
     return sum(total <= MAX_RETURNED_POINTS for total in totals)

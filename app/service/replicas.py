@@ -25,6 +25,7 @@ class Loaded(NamedTuple):
     generation_id: int
     fit: Fit
     replica: Replica
+    reranked: bool
 
 
 @dataclass
@@ -97,7 +98,7 @@ class Replicas:
             collection = collections.get(connection, collection_id)
             loaded = slot.loaded
             if loaded is None or loaded.generation_id != collection.generation_id:
-                loaded = self._load(connection, collection)
+                loaded = _load(connection, collection, self._fits)
             if loaded and loaded.replica.version < collection.version:
                 changes = _changes(connection, collection, loaded)
                 try:
@@ -108,13 +109,22 @@ class Replicas:
             slot.loaded = loaded
             return loaded
 
-    def _load(self, connection: Connection, collection: Collection) -> Loaded | None:
-        if (generation := generations.current(connection, collection)) is None:
-            return None
-        fit = self._fits.of(connection, generation)
-        graph = generations.get_arrays(connection, generation.id, "graph")
-        built = generations.read_segments(connection, generation.id, BUILT, BUILT)
-        return Loaded(generation.id, fit, Replica(fit.frame, graph, fit.embedder.dtype, built))
+
+def private_replica(connection: Connection, collection: Collection, fits: Fits) -> Replica | None:
+    """One that stays as it is now, and is freed with its user."""
+    if loaded := _load(connection, collection, fits):
+        loaded.replica.apply(_changes(connection, collection, loaded))
+    return loaded.replica if loaded else None
+
+
+def _load(connection: Connection, collection: Collection, fits: Fits) -> Loaded | None:
+    if (generation := generations.current(connection, collection)) is None:
+        return None
+    fit = fits.of(connection, generation)
+    graph = generations.get_arrays(connection, generation.id, "graph")
+    built = generations.read_segments(connection, generation.id, BUILT, BUILT)
+    replica = Replica(fit.frame, graph, fit.embedder.dtype, built)
+    return Loaded(generation.id, fit, replica, generation.config["reranker"]["method"] != "none")
 
 
 def _changes(connection: Connection, collection: Collection, loaded: Loaded) -> Changes:

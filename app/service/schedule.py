@@ -27,12 +27,15 @@ class Need(IntEnum):
     NONE = 0
     WHEN_QUIET = 1
     NOW = 2
+    NEW_SETTINGS = 3
 
 
 def build_need(connection: Connection, collection: Collection) -> Need:
     generation = generations.current(connection, collection)
     if generation is None or not collection.searchable:
         return Need.NONE
+    if (generation.config, generation.normalize) != (collection.config, collection.normalize):
+        return Need.NEW_SETTINGS
     changed = collection.churn - generation.churn
     if set(collection.channels) - set(generation.channels) and not collection.pending:
         return Need.NOW
@@ -51,7 +54,7 @@ def review_build(connection: Connection, collection: Collection) -> None:
     need = Need.NONE if collection.build_error else build_need(connection, collection)
     pause = PAUSE_SECONDS + collection.size / SERIES_PER_SECOND
     # Until the backlog is embedded it is not quiet, and the end of that work looks again.
-    delay = 0 if need == Need.NOW else pause * (MAX_POSTPONEMENT if collection.pending else 1)
+    delay = 0 if need >= Need.NOW else pause * (MAX_POSTPONEMENT if collection.pending else 1)
     if job is None:
         if need:
             jobs.add(connection, collection.id, BUILD, {}, delay)

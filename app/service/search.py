@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from app.errors import Invalid, Unavailable
 from app.index.ranking import NO_ROW, Hit, Options, Probe, Ranking
+from app.index.scans import Columns
 from app.limits import MAX_RETURNED_POINTS
 from app.methods.arrays import Floats
 from app.methods.series import Series
 from app.service import reading
-from app.service.channels import as_query_of
+from app.service.channels import as_query_of, check_named
+from app.service.contents import check_queries
 from app.service.engine import Engine
 from app.service.replicas import Loaded
 from app.store import codec, series
@@ -50,9 +52,11 @@ def search(
 def _hits(
     engine: Engine, collection: Collection, queries: Sequence[Query], options: Options
 ) -> list[list[Hit]]:
-    if options.rerank and collection.config["reranker"]["method"] == "none":
-        raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
     loaded = engine.replicas.current(collection)
+    reranked = loaded.reranked if loaded else collection.config["reranker"]["method"] != "none"
+    if options.rerank and not reranked:
+        raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
+    queries = [q if isinstance(q, str) else as_query_of(collection.channels, q) for q in queries]
     unknown: dict[int, Series] = {}
     digests = [_digest(engine, collection, loaded, query, unknown) for query in queries]
     if loaded is None:
@@ -60,7 +64,15 @@ def _hits(
     replica, embedder = loaded.replica, loaded.fit.embedder
     embedded: dict[int, Floats] = {}
     if unknown:
-        embedded = dict(zip(unknown, embedder.embed(embedder.grid(unknown.values())), strict=True))
+        check_queries(embedder.recipe.views, unknown.values())
+        vectors = embedder.embed(embedder.layout.intake(unknown.values()))
+        embedded = dict(zip(unknown, vectors, strict=True))
+    scan = None
+    if options.channels:
+        sent = [query for query in queries if not isinstance(query, str)]
+        check_named(embedder.channel_columns, options.channels, sent)
+        columns = [embedder.channel_columns[name] for name in sorted(set(options.channels))]
+        scan = Columns(replica.vectors, columns)
     with replica.lock.read_lock():
         probes = [
             Probe(
@@ -70,7 +82,7 @@ def _hits(
             )
             for query, digest in zip(queries, digests, strict=True)
         ]
-        return Ranking(replica, options).hits(probes)
+        return Ranking(replica, options, scan).hits(probes)
 
 
 def _digest(
@@ -86,7 +98,7 @@ def _digest(
             return int(loaded.replica.digests.array[row])
         _, values = reading.get(engine, collection.name, query)
     else:
-        values = as_query_of(collection.channels, query)
+        values = query
     digest = codec.digest(codec.encode_series(values))
     if not (loaded and loaded.replica.has_vector(digest)):
         unknown[digest] = values

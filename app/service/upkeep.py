@@ -35,5 +35,5 @@ def _preload(engine: Engine) -> None:
         stored = collections.every(connection)
     for collection in stored:
         if not engine.stopping.is_set() and (loaded := engine.replicas.current(collection)):
-            for view in loaded.fit.embedder.views:
+            for view in loaded.fit.embedder.recipe.views:
                 view.prepare()

@@ -8,9 +8,11 @@ from sqlalchemy import Connection
 
 from app.errors import Invalid, Overloaded
 from app.index.attributes import Attributes, Condition
+from app.methods.presets import default_normalize
 from app.methods.series import Series
 from app.service import metadata
 from app.service.channels import check_channels
+from app.service.contents import check_sent
 from app.service.embedding import queue_embedding
 from app.service.engine import Engine
 from app.service.reading import find
@@ -57,9 +59,11 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         series.relabel(connection, collection, [r for id, r in kept.items() if r != stored[id]])
         _remove(connection, collection, [r for id, r in stored.items() if id not in kept])
         check_channels(collection.channels, (item[:2] for item in batch))
+        check_sent(connection, collection, [item[:2] for item in batch])
         keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
         if collection.normalize is None:
-            collection.normalize = "series" if len(collection.channels) == 1 else "collection"
+            preset = collection.config["preset"]
+            collection.normalize = default_normalize(preset, collection.channels) or "series"
         queue_embedding(connection, collection, keys)
     engine.database.note_growth(collection.size - len(drafts) + len(stored), collection.size)
     awaited = [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)]

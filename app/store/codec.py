@@ -11,28 +11,26 @@ from app.methods.series import Channel, Series
 
 CHUNK_BYTES = 1 << 20
 _FLOAT = np.dtype("<f8")
-_channels = msgspec.msgpack.Decoder(list[tuple[str, bytes, bytes | None, list[str] | None]])
+_series = msgspec.msgpack.Decoder(
+    tuple[list[tuple[str, bytes, bytes | None, list[str] | None]], bytes | None]
+)
 
 
 def encode_series(series: Series) -> bytes:
-    return msgspec.msgpack.encode(
-        [
-            (name, _float_bytes(values), None if times is None else _float_bytes(times), stamps)
-            for name, values, times, stamps in series
-        ]
-    )
+    channels = [
+        (name, _float_bytes(values), _float_bytes(times), stamps)
+        for name, values, times, stamps in series.channels
+    ]
+    return msgspec.msgpack.encode((channels, _float_bytes(series.vector)))
 
 
 def decode_series(data: bytes) -> Series:
-    return tuple(
-        Channel(
-            name,
-            np.frombuffer(values, _FLOAT),
-            None if times is None else np.frombuffer(times, _FLOAT),
-            stamps,
-        )
-        for name, values, times, stamps in _channels.decode(data)
-    )
+    encoded, vector = _series.decode(data)
+    channels = [
+        Channel(name, np.frombuffer(values, _FLOAT), _floats(times), stamps)
+        for name, values, times, stamps in encoded
+    ]
+    return Series(tuple(channels), _floats(vector))
 
 
 def digest(encoded: bytes) -> int:
@@ -52,5 +50,9 @@ def chunks(data: bytes) -> list[bytes]:
     return [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
 
 
-def _float_bytes(values: Floats) -> bytes:
-    return values.astype(_FLOAT, copy=False).tobytes()
+def _float_bytes(values: Floats | None) -> bytes | None:
+    return None if values is None else values.astype(_FLOAT, copy=False).tobytes()
+
+
+def _floats(data: bytes | None) -> Floats | None:
+    return None if data is None else np.frombuffer(data, _FLOAT)

@@ -7,9 +7,22 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, Executable, case, delete, func, insert, select, tuple_, update
+from sqlalchemy import (
+    Connection,
+    Executable,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    tuple_,
+    update,
+)
 
 from app.errors import NotFound
+from app.store import results
+from app.store.tables import job_chunks
 from app.store.tables import jobs as table
 
 
@@ -28,7 +41,7 @@ ENDED = (State.SUCCEEDED, State.FAILED, State.CANCELLED)
 @dataclass(frozen=True)
 class Job:
     id: str
-    collection_id: int
+    collection_id: int | None
     kind: str
     parameters: dict[str, Any]
     created_at: float
@@ -44,7 +57,7 @@ class Job:
 
 def add(
     connection: Connection,
-    collection_id: int,
+    collection_id: int | None,
     kind: str,
     parameters: dict[str, Any],
     delay: float = 0,
@@ -122,11 +135,20 @@ def withdraw(connection: Connection, job: Job) -> None:
 
 def end(connection: Connection, job: Job, state: State, error: str | None = None) -> Job | None:
     done = {"progress": 1} if state == State.SUCCEEDED else {}
-    return change(connection, job, state=state, error=error, due_at=time.time(), **done)
+    if ended := change(connection, job, state=state, error=error, due_at=time.time(), **done):
+        results.remove(connection, job.id, *(("input",) if done else ("input", "page")))
+    return ended
+
+
+def remove(connection: Connection, job: Job) -> None:
+    connection.execute(delete(table).where(table.c.id == job.id))
 
 
 def forget_ended(connection: Connection, before: float) -> None:
-    connection.execute(delete(table).where(table.c.state.in_(ENDED), table.c.due_at < before))
+    """Those with a result stay until they are deleted."""
+    has_result = exists().where(job_chunks.c.job_id == table.c.id)
+    old = delete(table).where(table.c.state.in_(ENDED), table.c.due_at < before)
+    connection.execute(old.where(~has_result))
 
 
 def _all(connection: Connection, statement: Executable) -> list[Job]:

@@ -31,6 +31,7 @@ class Record(NamedTuple):
     metadata: str
     start_time: float | None
     length: int
+    vector_size: int
     digest: int
     state: str
     error: str | None
@@ -46,14 +47,16 @@ class Draft(NamedTuple):
     length: int
     digest: int
     channels: str
+    vector_size: int
     data: bytes
 
     @classmethod
     def of(cls, id: str, series: Series, label: str | None, metadata: str) -> "Draft":
         data, span = codec.encode_series(series), time_span(series)
-        length = max(len(channel.values) for channel in series)
-        start, names = span[0] if span else None, "\n".join(channel.name for channel in series)
-        return cls(id, label, metadata, start, length, codec.digest(data), names, data)
+        length = max((len(channel.values) for channel in series.channels), default=0)
+        names = "".join(f"{channel.name}\n" for channel in series.channels)
+        start, size = span and span[0], 0 if series.vector is None else len(series.vector)
+        return cls(id, label, metadata, start, length, codec.digest(data), names, size, data)
 
 
 _records = select(*(table.c[name] for name in Record._fields))
@@ -81,6 +84,30 @@ def pending_among(connection: Connection, collection: Collection, keys: range) -
     within = table.c.key.between(keys.start, keys.stop - 1)
     query = _records.where(_of(collection), within, table.c.state == State.PENDING)
     return _select(connection, query.order_by(table.c.key))
+
+
+def any_pending(connection: Connection, collection: Collection, keys: range) -> bool:
+    within = table.c.key.between(keys.start, keys.stop - 1)
+    return _any_id(connection, collection, within & (table.c.state == State.PENDING)) is not None
+
+
+def one_without_values(connection: Connection, collection: Collection) -> str | None:
+    return _any_id(connection, collection, table.c.length == 0)
+
+
+def one_without_vector(connection: Connection, collection: Collection, size: int) -> str | None:
+    return _any_id(connection, collection, table.c.vector_size != size)
+
+
+def _any_id(connection: Connection, collection: Collection, condition: Any) -> str | None:
+    query = select(table.c.id).where(_of(collection), condition)
+    found: str | None = connection.scalar(query.limit(1))
+    return found
+
+
+def label_counts(connection: Connection, collection: Collection) -> dict[str, int]:
+    query = select(table.c.label, func.count()).where(_of(collection), table.c.label.is_not(None))
+    return dict(connection.execute(query.group_by(table.c.label)).all())
 
 
 def unsearchable(
@@ -217,5 +244,5 @@ def forget_removals(connection: Connection, collection: Collection) -> None:
 def _count_channels(collection: Collection, listings: Iterable[str], sign: int) -> None:
     counts = Counter(collection.channel_counts)
     for listing, count in Counter(listings).items():
-        counts.update(dict.fromkeys(listing.split("\n"), sign * count))
+        counts.update(dict.fromkeys(listing.split("\n")[:-1], sign * count))
     collection.channel_counts = dict(+counts)

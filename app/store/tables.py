@@ -32,9 +32,9 @@ def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
 
 
-def _owner(table: str, **options: Any) -> Column[int]:
+def _owner(table: str, kind: Any = Integer, nullable: bool = False, **options: Any) -> Column[Any]:
     reference = ForeignKey(f"{table}s.id", ondelete="CASCADE")
-    return Column(f"{table}_id", Integer, reference, nullable=False, **options)
+    return Column(f"{table}_id", kind, reference, nullable=nullable, **options)
 
 
 # Ids are never reused, so a cache keyed by one cannot confuse a collection with its namesake.
@@ -73,6 +73,7 @@ series = Table(
     _required("digest", BigInteger),
     # Channel names, one to a line.
     _required("channels", Text),
+    _required("vector_size", Integer),
     _required("state", Text),
     Column("error", Text),
     Column("embedded_at", BigInteger),
@@ -138,7 +139,7 @@ jobs = Table(
     "jobs",
     schema,
     Column("id", Text, primary_key=True),
-    _owner("collection"),
+    _owner("collection", nullable=True),
     _required("kind", Text),
     _required("parameters", JSON),
     _required("state", Text),
@@ -152,4 +153,13 @@ jobs = Table(
     Index(None, "state", "due_at"),
     Index(None, "created_at", "id"),
     Index(None, "collection_id", "kind", "state"),
+)
+
+job_chunks = Table(
+    "job_chunks",
+    schema,
+    _owner("job", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("data", LargeBinary),
 )

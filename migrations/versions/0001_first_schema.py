@@ -58,7 +58,7 @@ def upgrade() -> None:
     op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("collection_id", sa.Integer(), nullable=False),
+        sa.Column("collection_id", sa.Integer(), nullable=True),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -110,6 +110,7 @@ def upgrade() -> None:
         sa.Column("length", sa.BigInteger(), nullable=False),
         sa.Column("digest", sa.BigInteger(), nullable=False),
         sa.Column("channels", sa.Text(), nullable=False),
+        sa.Column("vector_size", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("embedded_at", sa.BigInteger(), nullable=True),
@@ -160,6 +161,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint(
             "generation_id", "part", "number", name=op.f("pk_generation_chunks")
         ),
+    )
+    op.create_table(
+        "job_chunks",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("part", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_job_chunks_job_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id", "part", "number", name=op.f("pk_job_chunks")),
     )
     op.create_table(
         "segments",

@@ -29,4 +29,6 @@ def test_a_large_write_is_split_into_jobs_that_are_listed_by_page(api):
 def test_unknown_jobs_and_kinds_are_refused(api):
     assert api.call("GET", "/jobs/absent", status=404)["code"] == "job_not_found"
     collection = api.collection(preset="plain")
-    assert collection.call("POST", "/jobs", {"kind": "guess"}, status=422)["field"] == "kind"
+    assert (
+        collection.call("POST", "/jobs", {"kind": "guess"}, status=422)["code"] == "invalid_request"
+    )

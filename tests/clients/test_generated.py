@@ -1,4 +1,5 @@
 import importlib
+import io
 import os
 import shutil
 import subprocess
@@ -24,7 +25,7 @@ def test_a_generated_python_client_ingests_searches_and_runs_a_job(server, tmp_p
         module = importlib.import_module(f"rhyme_client.api.{operation}")
         return module.sync(*path, client=client, **options)
 
-    new = models.NewCollection(name="ecg", preset=models.NewCollectionPreset.FAST)
+    new = models.NewCollection(name="ecg", preset=models.NewCollectionPresetType0.FAST)
     assert call("collections.create_collection", body=new).ready
     shapes = {"up/1": [1, 2, None, 4], "down": [4, 3, 2, 1], "peak": [1, 4, 4, 1]}
     series = [models.NewSeries(id=name, values=values) for name, values in shapes.items()]
@@ -35,6 +36,10 @@ def test_a_generated_python_client_ingests_searches_and_runs_a_job(server, tmp_p
     assert [hit.id for hit in call("search.search", "ecg", body=search).hits] == ["up/1"]
     job = call("jobs.start_job", "ecg", body=models.NewBuild(kind="build"))
     eventually(lambda: call("jobs.get_job", job.id).state == "succeeded")
+    upload = importlib.import_module("rhyme_client.types").File(io.BytesIO(b"0 1\n1 0"), "a.txt")
+    job = call("reranking.rerank_files", body=models.RerankFiles(lists=[upload]))
+    eventually(lambda: call("jobs.get_job", job.id).state == "succeeded")
+    assert call("jobs.get_result", job.id).items[1].list_ == ["1", "0"]
     assert call("collections.get_collection", "absent").code == "collection_not_found"
 
 

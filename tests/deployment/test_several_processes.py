@@ -16,9 +16,9 @@ def on_embedding(action):
         from workers import runner
         runner.MAX_LOSSES = 3
         embed = Embedder.embed
-        def tampered(self, gridded):
+        def tampered(self, batch):
         {}
-            return embed(self, gridded)
+            return embed(self, batch)
         Embedder.embed = tampered
     """
     body = textwrap.indent(textwrap.dedent(action), "    ")

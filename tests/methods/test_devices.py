@@ -7,13 +7,11 @@ import torch
 
 from app.errors import Unavailable
 from app.index import candidates, graph
-from app.methods.embedder import Embedder
 from app.methods.frame import Frame
-from app.methods.layout import Grid
-from app.methods.presets import PRESETS
 from app.methods.rerank import Rdpac
 from app.methods.views import backbone, device
 from tests.support.data import walks
+from tests.support.fitting import default_embedder
 
 NETWORK = "resnet18.a1_in1k", 2
 PANEL = walks(21, 64)[:, None].astype(np.float32)
@@ -61,7 +59,7 @@ def test_a_large_build_searches_on_the_gpu(monkeypatch):
     frame, reranker = Frame.of(vectors), Rdpac(method="rdpac", depth=20)
 
     def lists_by_row():
-        built = graph.build_graph(frame, vectors, reranker)
+        built = graph.build_graph(frame, vectors, [], reranker)
         return built["context.nodes"].argsort()[built["context.lists"][built["context.nodes"]]]
 
     exact = lists_by_row()
@@ -77,8 +75,7 @@ def test_a_large_build_searches_on_the_gpu(monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_vectors_from_the_gpu_agree_with_the_cpu(monkeypatch):
-    vectors, sample = [], walks(100, 64)[:, None]
-    embedder, _ = Embedder.fit(PRESETS["default"].views, "series", Grid(("",), 64), sample)
+    vectors, (embedder, sample, _) = [], default_embedder(walks(100, 64))
     for name in ("cpu", "cuda"):
         monkeypatch.setattr(device.options, "device", name)
         monkeypatch.setattr(backbone, "load", backbone.Backbone)

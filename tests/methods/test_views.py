@@ -7,20 +7,15 @@ import torch
 from pyts.image import RecurrencePlot
 from scipy.ndimage import uniform_filter1d
 
-from app.methods.embedder import Embedder
-from app.methods.layout import Grid
-from app.methods.presets import PRESETS
 from app.methods.views import AnyView, Hydra, Image, MiniRocket, backbone, device, minirocket, plots
 from app.methods.views.persistence import curves, quantised
 from app.methods.views.quantiles import interval_quantiles, intervals
 from app.methods.views.signal import smooth_slopes
 from tests.methods import naive
 from tests.support.data import walks
+from tests.support.fitting import default_embedder
 
-VIEWS = [
-    view(kind=get_args(view.model_fields["kind"].annotation)[0])
-    for view in get_args(get_args(AnyView)[0])
-]
+VIEWS = [view(kind=view.tag()) for view in get_args(get_args(AnyView)[0]) if view.tag() != "vector"]
 VIEWS += [Image(kind="image", plot=plot) for plot in ("difference", "area")]
 
 
@@ -141,8 +136,7 @@ def test_vectors_agree_between_precisions(monkeypatch, dtype):
         network = backbone.Backbone("resnet18.a1_in1k", 2)
         monkeypatch.setattr(backbone, "load", lambda *_: network)
 
-    sample = panel(100, 1, 64).astype(float)
     use(torch.float32)
-    embedder, exact = Embedder.fit(PRESETS["default"].views, "series", Grid(("",), 64), sample)
+    embedder, sample, exact = default_embedder(walks(100, 64))
     use(dtype)
-    assert (embedder.embed(sample[:8]) * exact[:8]).sum(axis=1).min() >= 0.999
+    assert (embedder.embed(sample.take(slice(8))) * exact[:8]).sum(axis=1).min() >= 0.999

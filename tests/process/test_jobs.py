@@ -10,10 +10,11 @@ from fastapi.testclient import TestClient
 from app.methods.embedder import Embedder
 from app.server import create_app
 from app.service import building
+from app.service.analysis import Snapshot
 from app.settings import Settings
 from app.store.tables import schema
 from tests.support.client import Api, eventually, ids
-from tests.support.data import records, walks
+from tests.support.data import records, shapes, walks
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -29,11 +30,11 @@ def embedded(monkeypatch):
     """Counts embedded series, and fails on any that starts with 666."""
     counts, embed = [], Embedder.embed
 
-    def counting(self, gridded):
-        if (gridded[:, 0, 0] == 666).any():
+    def counting(self, batch):
+        if (batch.gridded[:, 0, 0] == 666).any():
             raise ValueError("cursed")
-        counts.append(len(gridded))
-        return embed(self, gridded)
+        counts.append(len(batch.gridded))
+        return embed(self, batch)
 
     monkeypatch.setattr(Embedder, "embed", counting)
     return counts
@@ -134,6 +135,45 @@ def test_writes_and_searches_go_on_during_a_build(local, monkeypatch):
     after = collection.search(during["values"], k=200)
     assert before[0]["id"] == after[0]["id"] == "during0"
     assert sorted(ids(before)) == sorted(ids(after)) == sorted(ids(collection.listing()))
+
+
+def test_new_settings_serve_only_once_they_are_built(local, monkeypatch):
+    collection = local.collection(records(walks(40)), preset="plain")
+    before = collection.search("s0")
+    started, resume = hold(monkeypatch, building, "build_graph")
+    changed = collection.call("PATCH", body={"preset": "fast"})
+    assert (changed["preset"], changed["ready"]) == ("fast", False)
+    assert started.wait(60)
+    assert collection.search("s0") == before
+    collection.upsert(records(walks(1, seed=1), "during"))
+    resume.set()
+    collection.wait_ready()
+    assert collection.search("s0") != before
+    assert "during0" in ids(collection.search("s0", k=50, rerank=True))
+
+
+def test_a_change_of_reranker_embeds_nothing(local, embedded):
+    collection = local.collection(records(walks(60)), preset="plain")
+    direct = collection.search("s0", k=59)
+    embedded.clear()
+    collection.change(reranker={"method": "lhrr"})
+    assert ids(collection.search("s0", k=59)) != ids(direct)
+    assert collection.search("s0", k=59, rerank=False) == direct
+    assert embedded == []
+
+
+def test_an_analysis_outlives_deletes_and_can_be_cancelled(local, monkeypatch):
+    collection = local.collection(shapes(8), preset="plain")
+    started, resume = hold(monkeypatch, Snapshot, "embedded")
+    job = collection.start("evaluate", views=[{"kind": "quantiles"}], rerankers=[])
+    queued = local.call("POST", "/rerank", {"inputs": [{"lists": [[0], [1]]}]}, status=202)
+    assert started.wait(60)
+    assert local.call("GET", f"/jobs/{job['id']}/result", status=409)["code"] == "no_result"
+    assert local.call("DELETE", f"/jobs/{job['id']}", status=409)["code"] == "job_active"
+    assert local.call("POST", f"/jobs/{queued['id']}/cancel")["state"] == "cancelled"
+    collection.call("POST", "/delete", {"filter": [{"field": "label", "eq": "saw"}]})
+    resume.set()
+    assert local.result(job)["items"][0]["map"] > 0.5
 
 
 def test_a_failed_build_is_reported_and_the_old_generation_serves(local, monkeypatch):

@@ -50,6 +50,16 @@ class Api:
 
         return eventually(ended)
 
+    def result(self, job):
+        """All the pages of a job that must succeed, as one."""
+        ended = self.wait_job(job)
+        assert ended["state"] == "succeeded", ended["error"]
+        whole = page = self.call("GET", f"/jobs/{job['id']}/result")
+        while cursor := page["next_cursor"]:
+            page = self.call("GET", f"/jobs/{job['id']}/result", params={"cursor": cursor})
+            whole["items"] += page["items"]
+        return whole
+
     def collection(self, series=(), **config):
         name = f"test-{uuid.uuid4().hex[:12]}"
         self.call("POST", "/collections", {"name": name, **config}, status=201)
@@ -89,6 +99,16 @@ class Collection:
     def jobs(self, **params):
         params |= {"collection": self.name, "limit": 1000}
         return self.api.call("GET", "/jobs", params=params)["items"]
+
+    def start(self, kind, status=202, **parameters):
+        return self.call("POST", "/jobs", {"kind": kind, **parameters}, status=status)
+
+    def run(self, kind, **parameters):
+        return self.api.result(self.start(kind, **parameters))
+
+    def change(self, **settings):
+        self.call("PATCH", body=settings)
+        return self.wait_ready()
 
     def upsert(self, series, **options):
         return self.call("POST", "/series", {"series": list(series)}, **options)

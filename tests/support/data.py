@@ -1,6 +1,7 @@
 """Seeded series for tests."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 SHAPES = {
     "sine": lambda t: np.sin(6 * np.pi * t),
@@ -40,3 +41,15 @@ def shapes(each, kinds=tuple(SHAPES), seed=0, noise=0.2, length=64):
 def z_normalised(rows):
     rows = np.asarray(rows)
     return (rows - rows.mean(axis=-1, keepdims=True)) / rows.std(axis=-1, keepdims=True)
+
+
+def with_channels(series_id, label=None, **channels):
+    named = [{"name": name, "values": np.asarray(row).tolist()} for name, row in channels.items()]
+    return {"id": series_id, "label": label, "channels": named}
+
+
+def clustered_lists(count, depth, seed=0):
+    """Ranked lists of points around four centres, and each point's centre."""
+    classes = np.random.default_rng(count).integers(2, size=(count, 2))
+    points = np.random.default_rng(seed).normal(size=(count, 6)) + 2 * classes.repeat(3, 1)
+    return cdist(points, points).argsort()[:, :depth].astype(np.int32), classes @ [1, 2]

@@ -7,27 +7,44 @@ from pydantic import BaseModel, Field
 
 from app.api.models.base import CollectionName, Request, example
 from app.limits import MAX_VIEWS
+from app.methods.embedder import Fusion
 from app.methods.layout import Normalize
 from app.methods.presets import PRESETS, PresetName
 from app.methods.rerank import AnyReranker
 from app.methods.views import AnyView
-from app.service.collections import Description
+from app.service.collections import Choices, Description
 
 
-class NewCollection(Request):
-    model_config = example({"name": "ecg", "preset": "fast"})
+class Settings(Request):
+    """What is left out comes from the preset, or if none is given, stays as it is."""
 
-    name: CollectionName
-    preset: PresetName = "default"
+    model_config = example({"reranker": {"method": "lhrr"}})
+
+    preset: PresetName | None = None
     views: Annotated[list[AnyView], Field(min_length=1, max_length=MAX_VIEWS)] | None = Field(
         None, description="Replaces the preset's views."
     )
     reranker: AnyReranker | None = Field(None, description="Replaces the preset's re-ranker.")
+    fusion: Fusion | None = Field(
+        None,
+        description="Rank by each view or channel apart, and let the re-ranker merge the lists.",
+    )
     normalize: Normalize | None = Field(
         None,
         description="`series` compares shapes, `collection` lets level and amplitude count, `none` "
         "alters nothing. By default `series` for `plain` or one channel, else `collection`.",
     )
+
+    def choices(self) -> Choices:
+        return Choices(self.preset, self.views, self.reranker, self.fusion, self.normalize)
+
+
+class NewCollection(Settings):
+    """Without a preset it has the one named `default`."""
+
+    model_config = example({"name": "ecg", "preset": "fast"})
+
+    name: CollectionName
 
 
 _INFO: dict[str, Any] = {
@@ -52,6 +69,7 @@ class CollectionInfo(BaseModel):
     preset: PresetName
     views: list[AnyView]
     reranker: AnyReranker
+    fusion: Fusion
     normalize: Normalize | None = Field(description="Null until the first write settles it.")
     channels: list[str] = Field(description="Empty when the series are plain values.")
     count: int

@@ -1,15 +1,14 @@
 """Jobs."""
 
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from app.api.models.base import Request, example
 from app.service.jobs import Described
-from app.store.jobs import ENDED
-
-JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+from app.service.kinds import AnyAnalysis
+from app.store.jobs import ENDED, State
 
 _INFO: dict[str, Any] = {
     "id": "9f8c1b6e2d4a4c0f8a1e5b7d3c6f2a90",
@@ -27,18 +26,20 @@ _INFO: dict[str, Any] = {
 class NewBuild(Request):
     """Fits the collection's transforms afresh, and builds a generation with them."""
 
-    model_config = example({"kind": "build"})
-
     kind: Literal["build"]
+
+
+class NewJob(RootModel[Annotated[NewBuild | AnyAnalysis, Field(discriminator="kind")]]):
+    model_config = example({"kind": "evaluate"})
 
 
 class JobInfo(BaseModel):
     model_config = example(_INFO)
 
     id: str
-    collection: str
+    collection: str | None
     kind: str
-    state: JobState
+    state: State
     progress: float = Field(description="From 0 to 1.")
     attempts: int
     error: str | None = Field(description="Why the job, or its last attempt, did not succeed.")
@@ -52,7 +53,7 @@ class JobInfo(BaseModel):
             id=job.id,
             collection=described.collection,
             kind=job.kind,
-            state=str(job.state),
+            state=job.state,
             progress=job.progress,
             attempts=job.attempt,
             error=job.error,

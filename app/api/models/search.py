@@ -9,7 +9,7 @@ from app.api.models.base import Metadata, Request, SeriesId, Text, example
 from app.api.models.filters import Filter, conditions_of
 from app.api.models.values import Signal, signal_json
 from app.index import ranking
-from app.limits import MAX_HITS, MAX_K, MAX_QUERIES
+from app.limits import MAX_CHANNELS, MAX_HITS, MAX_K, MAX_QUERIES
 from app.methods.series import Series
 
 
@@ -20,7 +20,7 @@ class Query(Signal):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        has_signal = bool(self.values or self.channels or self.times or self.timestamps)
+        has_signal = any((self.values, self.channels, self.vector, self.times, self.timestamps))
         if has_signal == (self.id is not None):
             raise ValueError("give exactly one of values, channels and id")
         if has_signal:
@@ -38,12 +38,26 @@ class SearchOptions(Request):
     max_distance: float | None = Field(None, ge=0, description="Leave out hits further than this.")
     exact: bool = Field(False, description="Compare every series, without an approximate index.")
     rerank: bool | None = Field(None, description="By default, on if the collection re-ranks.")
+    channels: Annotated[list[Text], Field(min_length=1, max_length=MAX_CHANNELS)] | None = Field(
+        None, description="Compare only these. Such a search is exact and is not re-ranked."
+    )
     include_values: bool = False
 
+    @model_validator(mode="after")
+    def _check_rerank(self) -> Self:
+        if self.rerank and self.channels:
+            raise ValueError("context comes from all channels, so rerank cannot go with channels")
+        return self
+
     def options(self) -> ranking.Options:
-        conditions = conditions_of(self.filter)
         return ranking.Options(
-            self.k, conditions, self.group_by, self.max_distance, self.exact, self.rerank
+            k=self.k,
+            conditions=conditions_of(self.filter),
+            group_by=self.group_by,
+            max_distance=self.max_distance,
+            exact=self.exact,
+            rerank=self.rerank,
+            channels=self.channels or (),
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.api.models.base import Request, Text
-from app.limits import MAX_CHANNELS, MAX_MAGNITUDE, MAX_POINTS
+from app.limits import MAX_CHANNELS, MAX_DIMENSIONS, MAX_MAGNITUDE, MAX_POINTS
 from app.methods.series import UNNAMED, Channel, Series
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
@@ -58,17 +58,23 @@ class NamedChannel(Timed):
 
 
 class Signal(Timed):
-    """Either `values`, or named `channels`."""
+    """Either `values`, or named `channels`. A `vector` may stand beside them, or alone."""
 
     values: Values | None = None
     channels: (
         Annotated[list[NamedChannel], Field(min_length=1, max_length=MAX_CHANNELS, fail_fast=True)]
         | None
     ) = None
+    vector: (
+        Annotated[list[Number], Field(min_length=1, max_length=MAX_DIMENSIONS, fail_fast=True)]
+        | None
+    ) = Field(None, description="Your own description of the series, for the `vector` view.")
 
     def check_signal(self) -> None:
         if self.channels is None:
             if self.values is None:
+                if self.vector and not (self.times or self.timestamps):
+                    return
                 raise ValueError("give values or channels")
             self.check_times(self.values)
         elif self.values or self.times or self.timestamps:
@@ -80,18 +86,19 @@ class Signal(Timed):
             raise ValueError("all its values are missing")
 
     def series(self) -> Series:
+        vector = np.array(self.vector, np.float64) if self.vector else None
         if self.values:
-            return (self.channel(UNNAMED, self.values),)
-        return tuple(
-            channel.channel(channel.name, channel.values) for channel in self.channels or ()
-        )
+            return Series((self.channel(UNNAMED, self.values),), vector)
+        return Series(tuple(c.channel(c.name, c.values) for c in self.channels or ()), vector)
 
 
 def signal_json(series: Series) -> dict[str, Any]:
     """The inverse of `Signal.series`. The encoder writes NaN as null."""
-    if series[0].name == UNNAMED:
-        return _points_json(series[0])
-    return {"channels": [{"name": channel.name, **_points_json(channel)} for channel in series]}
+    signal: dict[str, Any] = {} if series.vector is None else {"vector": series.vector.tolist()}
+    if [channel.name for channel in series.channels] == [UNNAMED]:
+        return _points_json(series.channels[0]) | signal
+    channels = [{"name": channel.name, **_points_json(channel)} for channel in series.channels]
+    return {"channels": channels, **signal} if channels else signal
 
 
 def _points_json(channel: Channel) -> dict[str, Any]:

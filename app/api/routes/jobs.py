@@ -2,39 +2,45 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import PlainTextResponse, StreamingResponse
+from pydantic import Field
 
 from app.api.cursors import decode_cursor, encode_cursor
 from app.api.models.base import CollectionName, Text
-from app.api.models.jobs import JobInfo, JobPage, JobState, NewBuild
+from app.api.models.jobs import JobInfo, JobPage, NewBuild, NewJob
+from app.api.models.results import JobResult, result_json
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Cursor, Limit, Name
-from app.api.transport import JsonRoute, engine_of
-from app.service import jobs
+from app.api.transport import StrictRoute, engine_of, reply
+from app.errors import NotFound
+from app.formats import udlf
+from app.service import jobs, results
 from app.store.jobs import State
 
-router = APIRouter(tags=["jobs"], route_class=JsonRoute, responses=declared(404))
+router = APIRouter(tags=["jobs"], route_class=StrictRoute, responses=declared(404))
 JobId = Annotated[Text, Path(examples=["9f8c1b6e2d4a4c0f8a1e5b7d3c6f2a90"])]
 
 
 @router.post("/collections/{name}/jobs", status_code=202, responses=declared(*BODY_ERRORS))
-def start_job(request: Request, name: Name, body: NewBuild) -> JobInfo:
+def start_job(request: Request, name: Name, body: NewJob) -> JobInfo:
     """Queue a job on a collection."""
-    return JobInfo.of(jobs.rebuild(engine_of(request), name))
+    if isinstance(body.root, NewBuild):
+        return JobInfo.of(jobs.rebuild(engine_of(request), name))
+    return JobInfo.of(jobs.analyse(engine_of(request), name, body.root))
 
 
 @router.get("/jobs")
 def list_jobs(
     request: Request,
     collection: CollectionName | None = None,
-    state: JobState | None = None,
+    state: State | None = None,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> JobPage:
-    """Jobs, newest first. Ended ones are kept for a day."""
+    """Jobs, newest first. Ended ones without a result are kept for a day."""
     before = decode_cursor(cursor, tuple[float, Text])
-    wanted = State(state) if state else None
-    found = jobs.page(engine_of(request), collection, wanted, before, limit + 1)
+    found = jobs.page(engine_of(request), collection, state, before, limit + 1)
     last = found[limit - 1].job if len(found) > limit else None
     next_cursor = encode_cursor(last and (last.created_at, last.id))
     return JobPage(items=list(map(JobInfo.of, found[:limit])), next_cursor=next_cursor)
@@ -44,6 +50,37 @@ def list_jobs(
 def get_job(request: Request, id: JobId) -> JobInfo:
     """A job's state and progress."""
     return JobInfo.of(jobs.get(engine_of(request), id))
+
+
+@router.get("/jobs/{id}/result", response_model=JobResult, responses=declared(409))
+def get_result(request: Request, id: JobId, cursor: Cursor = None) -> Response:
+    """A page of what a job found."""
+    number = decode_cursor(cursor, Annotated[int, Field(ge=0, lt=2**30)]) or 0
+    return reply(result_json(results.page(engine_of(request), id, number)))
+
+
+@router.get(
+    "/jobs/{id}/files/{file}",
+    response_class=PlainTextResponse,
+    responses={200: {"content": {"text/plain": {"example": "0 1\n1 0\n"}}}, **declared(409)},
+)
+def download_lists(
+    request: Request, id: JobId, file: Annotated[udlf.File, Path(examples=["lists.txt"])]
+) -> Response:
+    """The result of a `lists` or `rerank` job, as one of UDLF's text files."""
+    engine = engine_of(request)
+    first = results.page(engine, id, 0)
+    if first.job.kind not in ("lists", "rerank"):
+        raise NotFound("no_result", f"A job of the kind {first.job.kind!r} gives no lists.")
+    names = [item.id for items in results.all_pages(engine, first, udlf.Owner) for item in items]
+    lines = udlf.write(file, results.all_pages(engine, first, udlf.Item), names)
+    return StreamingResponse(lines, media_type="text/plain")
+
+
+@router.delete("/jobs/{id}", status_code=204, responses=declared(409))
+def delete_job(request: Request, id: JobId) -> None:
+    """Delete a job that has ended, with its result."""
+    jobs.delete(engine_of(request), id)
 
 
 @router.post("/jobs/{id}/cancel", responses=declared(409))

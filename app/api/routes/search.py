@@ -17,13 +17,13 @@ from app.api.models.search import (
 )
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Name
-from app.api.transport import JsonRoute, engine_of, reply
+from app.api.transport import StrictRoute, engine_of, reply
 from app.service import search as service
 
 router = APIRouter(
     prefix="/collections/{name}/search",
     tags=["search"],
-    route_class=JsonRoute,
+    route_class=StrictRoute,
     responses=declared(404, *BODY_ERRORS),
 )
 

@@ -20,11 +20,11 @@ from app.api.models.series import (
 )
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Cursor, Id, Limit, Name
-from app.api.transport import JsonRoute, engine_of, reply
+from app.api.transport import StrictRoute, engine_of, reply
 from app.service import reading, writing
 
 router = APIRouter(
-    prefix="/collections/{name}", tags=["series"], route_class=JsonRoute, responses=declared(404)
+    prefix="/collections/{name}", tags=["series"], route_class=StrictRoute, responses=declared(404)
 )
 STORED = {"model": Upserted, "description": "Stored, and not yet searchable"}
 

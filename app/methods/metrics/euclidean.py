@@ -12,11 +12,11 @@ SAFE_SUMS = (1e-280, 1e280)
 
 
 @kernel
-def euclidean(query: Floats, vectors: Floats, rows: Ints) -> Floats:
-    """The distances from `query` to the given rows."""
+def euclidean(query: Floats, vectors: Floats, rows: Ints, start: int) -> Floats:
+    """The distances from `query` to the given rows, from their column `start` on."""
     distances = np.empty(len(rows), np.float64)
     for position in range(len(rows)):
-        vector, total = vectors[rows[position]], 0.0
+        vector, total = vectors[rows[position], start:], 0.0
         for column in range(len(query)):
             difference = np.float64(vector[column] - query[column])
             total += difference * difference

@@ -5,6 +5,8 @@ rank. Everything else stands in for a weighted mixture of nodes, its anchors. A 
 a series is the mean, over both their anchors, of one's weight in the other's row.
 """
 
+from typing import Any
+
 import numpy as np
 
 from app.methods.arrays import Floats, Ints
@@ -15,7 +17,11 @@ SEEDS = 8
 # Mixture weights fall with this power of the distance.
 FALL_OFF = 8
 # The direct similarity's weight in a score, beside 1 for the context. It keeps first hits right.
-DIRECT_WEIGHT = 1.5
+DIRECT_WEIGHT = 0.7
+# A power below 1 lets the lower ranks of a row count.
+RANK_POWER = 0.7
+# The nearest seed is taken to be at least this far, as a share of the second one's distance.
+LEAD_LIMIT = 0.85
 # A node's radius is its distance to the neighbour of this rank.
 RADIUS_RANK = 10
 
@@ -24,8 +30,8 @@ class Context:
     def __init__(self, lists: Ints, radii: Floats, nodes: Ints) -> None:
         """`nodes` gives the node of each row that the generation was built on."""
         self._lists, self._radii, self._nodes = lists, radii, nodes
-        ranks = np.arange(1, lists.shape[1] + 1)
-        self._rank_weights = (1 - np.log(ranks) / np.log(len(ranks) + 1)).astype(np.float32)
+        ranks = np.arange(1, lists.shape[1] + 1, dtype=np.float32)
+        self._rank_weights = (1 - np.log(ranks) / np.log1p(ranks[-1])) ** RANK_POWER
         # An entry ties a row to one anchor. A row's entries are adjacent, and a node's are chained.
         self._row_starts = Growing(np.int64)
         self._row_starts.extend([0])
@@ -45,9 +51,13 @@ class Context:
     def affinities(self, seeds: Ints, distances: Floats) -> tuple[Ints, Floats]:
         """The rows that share context with a query nearest to `seeds`, and every row's share."""
         by_row = np.zeros(len(self._row_starts) - 1, np.float32)
+        # Even a stored series gains from its neighbours' rows, though it stays its own best match.
+        shared = np.maximum(distances, LEAD_LIMIT * distances[:2].max())
+        weights, floors = mixture_weights(np.array([shared, distances]))
         rows = _affinities(
             seeds,
-            mixture_weights(distances),
+            weights,
+            floors,
             self._lists,
             self._rank_weights,
             self._row_starts.array,
@@ -79,8 +89,13 @@ def mixture_weights(distances: Floats) -> Floats:
     return shares
 
 
-def blend(similarities: Floats, affinities: Floats | float) -> Floats:
-    return (affinities + DIRECT_WEIGHT * similarities) / (1 + DIRECT_WEIGHT)
+def scores(distances: Any, spread: float, affinities: Floats | float | None) -> Any:
+    """At most 1. Without affinities they follow the distances."""
+    similarities = spread / (spread + distances)
+    if affinities is None:
+        return similarities
+    shared = np.where(distances > 0, affinities, 1)
+    return (shared + DIRECT_WEIGHT * similarities) / (1 + DIRECT_WEIGHT)
 
 
 ROW, NODE, PREVIOUS = range(3)
@@ -97,6 +112,7 @@ def _chain(entries: Ints, first: int, last_entries: Ints) -> None:
 def _affinities(
     seeds: Ints,
     seed_weights: Floats,
+    seed_floors: Floats,
     lists: Ints,
     rank_weights: Floats,
     row_starts: Ints,
@@ -127,7 +143,7 @@ def _affinities(
     for s in range(len(seeds)):
         if by_row[seeds[s]] == 0:
             rows.append(seeds[s])
-        by_row[seeds[s]] = max(by_row[seeds[s]], seed_weights[s], negligible)
+        by_row[seeds[s]] = max(by_row[seeds[s]], seed_floors[s], negligible)
     for row in rows:
         by_row[row] = min(by_row[row], 1)
     return np.array(rows)

@@ -10,9 +10,10 @@ from app.methods.views.minirocket import MiniRocket
 from app.methods.views.persistence import Persistence
 from app.methods.views.quantiles import Quantiles
 from app.methods.views.raw import Raw
+from app.methods.views.vector import Vector
 
 AnyView = Annotated[
-    Raw | MiniRocket | Hydra | Quantiles | Image | Persistence, Field(discriminator="kind")
+    Raw | MiniRocket | Hydra | Quantiles | Image | Persistence | Vector, Field(discriminator="kind")
 ]
 
-__all__ = ["AnyView", "Hydra", "Image", "MiniRocket", "Persistence", "Quantiles", "Raw"]
+__all__ = ["AnyView", "Hydra", "Image", "MiniRocket", "Persistence", "Quantiles", "Raw", "Vector"]

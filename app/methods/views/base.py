@@ -6,12 +6,14 @@ from typing import ClassVar
 from pydantic import Field
 
 from app.methods.arrays import Arrays, Floats
+from app.methods.series import Series
 from app.methods.spec import Spec
 
 
 class View(Spec):
     """Works on float32 panels of shape (series, channel, time)."""
 
+    kind: str
     weight: float = Field(1.0, ge=0.001, le=1000, description="Its share in the joined vector.")
 
     # Whether features are brought to one scale before they are projected.
@@ -30,3 +32,15 @@ class View(Spec):
     @abstractmethod
     def features(self, panel: Floats, state: Arrays) -> Floats:
         """One float32 row per series, which does not depend on the other series in the panel."""
+
+
+class Reader(View):
+    """Needs what the common grid loses, so its panels are stacks of its own readings."""
+
+    @abstractmethod
+    def read(self, series: Series) -> Floats:
+        """An array of one shape for any length, with channels first.
+
+        The series is normalised, and has all the collection's channels in order. One that it
+        lacked is a single gap.
+        """

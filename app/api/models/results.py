@@ -1,0 +1,77 @@
+"""The results of jobs."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from pydantic import BaseModel, Field, RootModel
+
+from app.api.cursors import encode_cursor
+from app.api.models.base import example
+from app.api.models.collections import Settings
+from app.methods.embedder import Fusion
+from app.service.results import Page
+
+
+class ResultPage(BaseModel):
+    next_cursor: str | None
+
+
+class RankedList(BaseModel):
+    id: str
+    label: str | None
+    entries: list[str] = Field(alias="list", description="Best first, starting with its own id.")
+
+
+class ListsResult(ResultPage):
+    kind: Literal["lists"]
+    count: int
+    depth: int
+    items: list[RankedList]
+
+
+class RerankResult(ResultPage):
+    kind: Literal["rerank"]
+    count: int
+    depth: int
+    items: list[RankedList]
+
+
+class Trial(BaseModel):
+    name: str = Field(description="The kinds of its views, or `euclidean` for the baseline.")
+    reranker: str
+    fusion: Fusion
+    map: float = Field(description="Mean average precision over whole lists.")
+    precision: float = Field(description="At k.")
+    recall: float = Field(description="At k.")
+    first_hit: float = Field(description="The share of queries whose first hit has their label.")
+    gain: float = Field(description="In `map`, over the same views without re-ranking.")
+    settings: Settings
+
+
+class EvaluateResult(ResultPage):
+    kind: Literal["evaluate"]
+    series: int
+    queries: int
+    k: int
+    best: Settings = Field(description="Send it as a PATCH of the collection to apply it.")
+    items: list[Trial] = Field(description="By falling `map`.")
+
+
+AnyResult = ListsResult | RerankResult | EvaluateResult
+
+
+class JobResult(RootModel[Annotated[AnyResult, Field(discriminator="kind")]]):
+    model_config = example(
+        {
+            "kind": "lists",
+            "count": 1,
+            "depth": 1,
+            "items": [{"id": "a", "label": None, "list": ["a"]}],
+            "next_cursor": None,
+        }
+    )
+
+
+def result_json(page: Page) -> dict[str, Any]:
+    paged = {"items": msgspec.Raw(page.items), "next_cursor": encode_cursor(page.next_number)}
+    return {"kind": page.job.kind, **page.summary, **paged}

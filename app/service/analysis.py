@@ -1,0 +1,103 @@
+"""What the jobs that analyse a collection share."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.errors import Invalid
+from app.methods.arrays import Floats
+from app.methods.embedder import Recipe
+from app.methods.parallel import slices
+from app.methods.spec import Spec
+from app.service import results
+from app.service.attempt import Attempt
+from app.service.embedding import BATCH, segment_of
+from app.service.fits import Fit, Sample, sample_records
+from app.service.results import Result
+from app.store import collections, generations, series
+from app.store.collections import Collection
+from app.store.series import Record, State
+
+BACKLOG_POLL_SECONDS = 0.2
+
+
+class Analysis(Spec):
+    """A job's parameters, which are also its API schema."""
+
+    kind: str
+
+    def prepare(self) -> None:
+        """Load whatever the job needs from outside, or raise `Unavailable`."""
+
+    def check(self, connection: Connection, collection: Collection) -> None:
+        """Refuse at once what cannot succeed."""
+
+    @abstractmethod
+    def result(self, attempt: Attempt) -> Result: ...
+
+    @classmethod
+    def run(cls, attempt: Attempt) -> None:
+        _wait_for_backlog(attempt)
+        results.finish(attempt, cls.model_validate(attempt.job.parameters).result(attempt))
+
+
+class Embedded(NamedTuple):
+    fit: Fit
+    records: list[Record]
+    vectors: Floats
+
+
+class Snapshot:
+    """A collection's searchable series at one moment, in order of arrival."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._engine = engine = attempt.engine
+        with engine.database.read() as connection:
+            self.collection = collection = collections.get(connection, attempt.collection_id)
+            generation = generations.current(connection, collection)
+            if generation is None or not collection.searchable:
+                raise Invalid("empty_collection", "The collection has no searchable series.")
+            self.records = sorted(series.searchable_since(connection, collection, 0))
+            fit, keys = engine.fits.of(connection, generation), [r.key for r in self.records]
+            vectors = np.empty((len(keys), len(fit.frame.centre)), fit.embedder.dtype)
+            wanted = np.array(keys)
+            for part in generations.read_segments(connection, generation.id, 0, collection.version):
+                rows = wanted.searchsorted(part.keys).clip(max=len(keys) - 1)
+                live = wanted[rows] == part.keys
+                vectors[rows[live]] = part.vectors[live]
+        self.serving = Embedded(fit, self.records, vectors)
+
+    def embedded(self, recipe: Recipe, progress: Callable[[float], None]) -> Embedded:
+        """By any recipe. Series that have since been deleted may be missing."""
+        if recipe == self.serving.fit.embedder.recipe:
+            return self.serving
+        with self._engine.database.read() as connection:
+            if not (chosen := sample_records(connection, self.collection, State.SEARCHABLE)):
+                raise Invalid("empty_collection", "The series were deleted while the job ran.")
+            sample = Sample.load(connection, self.collection, recipe, chosen)
+        fit, known = sample.fit()
+        by_key, records, vectors = {r.key: r for r in self.records}, list[Record](), []
+        for part in slices(len(self.records), BATCH):
+            progress(part.start / len(self.records))
+            digests = {record.key: record.digest for record in self.records[part]}
+            segment = segment_of(self._engine, self.collection, fit, digests, known)
+            records += map(by_key.__getitem__, segment.keys.tolist())
+            vectors.append(segment.vectors)
+        return Embedded(fit, records, np.concatenate(vectors))
+
+
+def _wait_for_backlog(attempt: Attempt) -> None:
+    """A job covers every series that was sent before it started, even without waiting."""
+    keys = None
+    while True:
+        seen = attempt.engine.changed.count
+        with attempt.engine.database.read() as connection:
+            collection = collections.get(connection, attempt.collection_id)
+            keys = range(collection.next_key) if keys is None else keys
+            if not (collection.pending and series.any_pending(connection, collection, keys)):
+                return
+        attempt.checkpoint(0)
+        attempt.engine.changed.wait(seen, BACKLOG_POLL_SECONDS)

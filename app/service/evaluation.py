@@ -1,0 +1,152 @@
+"""The job that measures, by a collection's labels, which views and re-rankers suit it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+from pydantic import Field
+from sqlalchemy import Connection
+
+from app.errors import Invalid
+from app.index.attributes import Attributes, field_value
+from app.index.graph import Graph
+from app.limits import MAX_K, MAX_TEXT, MAX_VIEWS
+from app.methods.arrays import Floats, Ints
+from app.methods.embedder import Fusion, Recipe
+from app.methods.measures import Truth
+from app.methods.metrics.euclidean import euclidean
+from app.methods.ordering import ascending, descending
+from app.methods.presets import Config
+from app.methods.rerank import AnyMethod, AnyReranker, Method, NoReranker
+from app.methods.rerank.context import SEEDS, Context, scores
+from app.methods.views import AnyView, Raw
+from app.service.analysis import Analysis, Embedded, Snapshot
+from app.service.attempt import Attempt
+from app.service.contents import check_stored
+from app.service.results import Result
+from app.store import series
+from app.store.collections import Collection
+from app.store.series import Record
+
+EUCLIDEAN = Recipe([Raw(kind="raw")], "series")
+NO_RERANKER = NoReranker(method="none")
+
+
+class Evaluate(Analysis):
+    """Scores views and re-rankers by how well stored series find others with their label."""
+
+    kind: Literal["evaluate"]
+    views: Annotated[list[AnyView], Field(min_length=1, max_length=MAX_VIEWS)] | None = Field(
+        None, description="Tried together and one by one. By default the collection's."
+    )
+    rerankers: Annotated[list[AnyMethod], Field(max_length=MAX_VIEWS)] | None = Field(
+        None, description="Each is tried on each. By default all four."
+    )
+    fusions: Annotated[list[Fusion], Field(min_length=1, max_length=3)] | None = Field(
+        None, description="How the views are tried together. By default as in the collection."
+    )
+    k: int = Field(10, ge=1, le=MAX_K, description="For precision and recall.")
+    queries: int = Field(500, ge=1, le=100_000, description="At most so many are sampled.")
+    group_by: str | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_TEXT,
+        description="Leave out hits that share the query's value of this metadata field.",
+    )
+    seed: int = Field(0, ge=0, le=2**32 - 1)
+
+    def prepare(self) -> None:
+        for view in self.views or ():
+            view.prepare()
+
+    def check(self, connection: Connection, collection: Collection) -> None:
+        counts = series.label_counts(connection, collection).values()
+        if len(counts) < 2 or max(counts) < 2:
+            detail = "It takes two different labels, and two series that share one, to evaluate."
+            raise Invalid("too_few_labels", detail)
+        check_stored(connection, collection, self.views or ())
+        for reranker in self.rerankers or ():
+            reranker.check_size(collection.size)
+
+    def result(self, attempt: Attempt) -> Result:
+        snapshot = Snapshot(attempt)
+        config = Config.model_validate(snapshot.collection.config)
+        asked = self._sampled(snapshot.records)
+        rerankers = [NO_RERANKER, *self._rerankers(config)]
+        trials = [(recipe, rerankers) for recipe in self._recipes(config, snapshot.collection)]
+        if all(record.length for record in snapshot.records):
+            trials.insert(0, (EUCLIDEAN, [NO_RERANKER]))
+        rows: list[dict[str, Any]] = []
+        for number, (recipe, tried) in enumerate(trials):
+            progress = attempt.stage(number / len(trials), (number + 1) / len(trials))
+            embedded = snapshot.embedded(recipe, lambda share: progress(share / 2))  # noqa: B023
+            name = "euclidean" if recipe is EUCLIDEAN else "+".join(v.kind for v in recipe.views)
+            rows += self._rows(name, embedded, tried, asked, progress)
+        rows.sort(key=lambda row: -row["map"])
+        summary = {"series": len(snapshot.records), "queries": len(asked), "k": self.k}
+        return Result(rows, summary | {"best": rows[0]["settings"]})
+
+    def _recipes(self, config: Config, collection: Collection) -> list[Recipe]:
+        assert collection.normalize
+        views = self.views or config.views
+        fusions = dict.fromkeys(self.fusions or [config.fusion])
+        alone = [Recipe([view], collection.normalize) for view in views if len(views) > 1]
+        return [Recipe(views, collection.normalize, fusion) for fusion in fusions] + alone
+
+    def _rerankers(self, config: Config) -> list[AnyReranker]:
+        if self.rerankers is not None:
+            return [*self.rerankers]
+        own, kinds = config.reranker, get_args(Method)
+        return [own if isinstance(own, kind) else kind(method=kind.tag()) for kind in kinds]
+
+    def _rows(
+        self,
+        name: str,
+        embedded: Embedded,
+        rerankers: Sequence[AnyReranker],
+        asked: set[int],
+        progress: Callable[[float], None],
+    ) -> list[dict[str, Any]]:
+        fit, records, vectors = embedded
+        graph, truth = Graph(fit.frame, vectors, fit.embedder.fused_columns), self._truth(records)
+        queries = [row for row in truth.answerable() if records[row].key in asked]
+        if not queries:
+            raise Invalid("too_few_labels", "The labelled series were deleted while the job ran.")
+        rows: list[dict[str, Any]] = []
+        for number, reranker in enumerate(rerankers):
+            progress((1 + number / len(rerankers)) / 2)
+            context = Context(**arrays) if (arrays := graph.context(reranker)) else None
+            order_for = partial(_whole_list, vectors, fit.frame.spread, context)
+            found = truth.mean_measures(queries, order_for, self.k)
+            settings = {**fit.embedder.recipe._asdict(), "reranker": reranker.model_dump()}
+            settings["views"] = [view.model_dump() for view in fit.embedder.recipe.views]
+            gain = found.map - rows[0]["map"] if rows else 0.0
+            label = {"name": name, "reranker": reranker.method, "fusion": settings["fusion"]}
+            rows.append(label | found._asdict() | {"gain": gain, "settings": settings})
+        return rows
+
+    def _sampled(self, records: Sequence[Record]) -> set[int]:
+        if self.group_by and all(field_value(r, self.group_by) is None for r in records):
+            detail = f"No series has the field {self.group_by!r}."
+            raise Invalid("field_not_found", detail, field="group_by")
+        if not (rows := self._truth(records).answerable()):
+            detail = "No series shares its label with another outside its own group."
+            raise Invalid("too_few_labels", detail)
+        rows.sort(key=lambda row: records[row].digest)
+        chosen = np.random.default_rng(self.seed).permutation(rows)[: self.queries]
+        return {records[row].key for row in chosen}
+
+    def _truth(self, records: Sequence[Record]) -> Truth:
+        attributes = Attributes(records)
+        return Truth(attributes.classes("label"), attributes.distinct_groups(self.group_by))
+
+
+def _whole_list(vectors: Floats, spread: float, context: Context | None, row: int) -> Ints:
+    """The order of an exact search for a stored series."""
+    distances = euclidean(vectors[row], vectors, np.arange(len(vectors)), 0)
+    order = ascending(distances / spread)
+    if context is None:
+        return order
+    _, affinities = context.affinities(order[:SEEDS], distances[order[:SEEDS]])
+    return order[descending(scores(distances, spread, affinities)[order])]

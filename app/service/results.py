@@ -1,0 +1,81 @@
+"""Stores a job's result in pages, and reads them back."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from app.errors import Conflict, Invalid, NotFound
+from app.service.attempt import Attempt
+from app.service.engine import Engine
+from app.store import jobs, results
+from app.store.codec import CHUNK_BYTES
+from app.store.jobs import Job
+
+PAGE_ITEMS = 1000
+PAGES_PER_COMMIT = 16
+
+
+class Result(NamedTuple):
+    items: Iterable[Any]
+    # Given with every page.
+    summary: dict[str, Any]
+
+
+class Page(NamedTuple):
+    job: Job
+    summary: dict[str, Any]
+    # A JSON array.
+    items: bytes
+    next_number: int | None
+
+
+def finish(attempt: Attempt, result: Result) -> None:
+    """Pages can be read once the job has succeeded, so they need not commit together."""
+    job_id = attempt.job.id
+    with attempt.writing() as connection:
+        results.remove(connection, job_id, "page")
+    pages = enumerate(_paged(result.items))
+    while waiting := list(islice(pages, PAGES_PER_COMMIT)):
+        with attempt.writing() as connection:
+            for number, data in waiting:
+                results.put_chunk(connection, job_id, "page", number, data)
+    with attempt.writing() as connection:
+        results.put(connection, job_id, "summary", msgspec.json.encode(result.summary))
+        attempt.succeed(connection)
+
+
+def page(engine: Engine, job_id: str, number: int) -> Page:
+    with engine.database.read() as connection:
+        job = jobs.get(connection, job_id)
+        if job.state != jobs.State.SUCCEEDED:
+            detail = f"The job is {job.state}, so it has no result. {job.error or ''}"
+            raise Conflict("no_result", detail.strip())
+        if not (summary := results.get(connection, job_id, "summary")):
+            raise NotFound("no_result", f"A job of the kind {job.kind!r} has no result.")
+        items, more = results.page(connection, job_id, number)
+    if items is None:
+        raise Invalid("invalid_cursor", "The result has no such page.", field="cursor")
+    return Page(job, msgspec.json.decode(summary), items, number + 1 if more else None)
+
+
+def all_pages(engine: Engine, first: Page, shape: Any) -> Iterator[list[Any]]:
+    current = first
+    while True:
+        yield msgspec.json.decode(current.items, type=list[shape])
+        if current.next_number is None:
+            return
+        current = page(engine, first.job.id, current.next_number)
+
+
+def _paged(items: Iterable[Any]) -> Iterator[bytes]:
+    """At least one page, so that an empty result can be read too."""
+    encoded, size = list[bytes](), 0
+    for item in items:
+        if len(encoded) == PAGE_ITEMS or size >= CHUNK_BYTES:
+            yield b"[%b]" % b",".join(encoded)
+            encoded, size = [], 0
+        encoded.append(msgspec.json.encode(item))
+        size += len(encoded[-1])
+    yield b"[%b]" % b",".join(encoded)
