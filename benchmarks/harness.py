@@ -9,7 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -95,6 +96,28 @@ def seconds(work: Callable[[], object]) -> float:
 
 def median_seconds(work: Callable[[Item], object], items: Iterable[Item]) -> float:
     return statistics.median(seconds(lambda: work(item)) for item in items)  # noqa: B023
+
+
+def compare(
+    title: str,
+    items: Iterable[Item],
+    ours: Callable[[Item], object],
+    peers: Mapping[str, Callable[[Item], object]],
+    agree: bool = False,
+) -> None:
+    """The sides take turns at each item, the first of which only warms them up."""
+    times: dict[str, list[float]] = defaultdict(list)
+    for item in items:
+        answers = []
+        for name, work in {"Rhyme": ours, **peers}.items():
+            start = time.perf_counter()
+            answers.append(work(item))
+            times[name].append(time.perf_counter() - start)
+        assert not agree or len(set(answers)) == 1, answers
+    medians = {name: statistics.median(taken[1:]) for name, taken in times.items()}
+    ratio = min(medians[name] for name in peers) / medians["Rhyme"]
+    figures = ", ".join(f"{name} {1e3 * taken:.1f} ms" for name, taken in medians.items())
+    print(f"{title}: {figures}: {ratio:.1f}x", flush=True)
 
 
 def _listening(port: int) -> bool:

@@ -31,7 +31,17 @@ SETTINGS: list[tuple[Method, dict[str, object]]] = [
     ),
     (Lhrr(method="lhrr", neighbours=18), {"L": DEPTH, "K": 18, "T": 2}),
     (BfsTree(method="bfstree", neighbours=20), {"L": DEPTH, "K": 20}),
-    (Rfe(method="rfe", neighbours=20), {"L": DEPTH, "K": 20, "T": 2, "PERFORM_CCS": "TRUE"}),
+    (
+        Rfe(method="rfe", neighbours=20),
+        {
+            "L": DEPTH,
+            "K": 20,
+            "T": 2,
+            "PERFORM_CCS": "TRUE",
+            "EMBEDDINGS_PATH": "e",
+            "CCS_PATH": "c",
+        },
+    ),
 ]
 
 
@@ -73,6 +83,7 @@ def run_udlf(
         "EFFECTIVENESS_EVAL": "FALSE",
     } | {f"PARAM_{method}_{name}": value for name, value in parameters.items()}
     (folder / "config.ini").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
+    (folder / "log.txt").unlink(missing_ok=True)
     quiet = subprocess.DEVNULL
     process = subprocess.Popen([program, "config.ini"], cwd=folder, stdout=quiet, stderr=quiet)
     usage = os.wait4(process.pid, 0)[2]
@@ -87,7 +98,9 @@ def write_inputs(folder: Path, count: int, separation: float) -> None:
     np.savetxt(folder / "names.txt", np.arange(count), "item%d")
 
 
-def main(udlf: Path | None = None, count: int = 20_000, separation: float = 1) -> None:
+def main(
+    udlf: Path | None = None, count: int = 20_000, separation: float = 1, only: str = ""
+) -> None:
     spawning = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as name,
@@ -95,7 +108,7 @@ def main(udlf: Path | None = None, count: int = 20_000, separation: float = 1) -
     ):
         folder = Path(name)
         fresh.submit(write_inputs, folder, count, separation).result()
-        for reranker, parameters in SETTINGS:
+        for reranker, parameters in (pair for pair in SETTINGS if only in pair[0].method):
             small, large = (
                 np.array(fresh.submit(run_ours, reranker, folder / f"{size}.npy", runs).result())
                 for size, runs in ((count, 3), (10 * count, 1))

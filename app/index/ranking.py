@@ -16,6 +16,7 @@ from app.index.replica import Replica
 from app.index.scans import Scan
 from app.index.vectors import Nearest, Subset
 from app.methods.arrays import Floats, Ints
+from app.methods.metrics import Metric
 from app.methods.parallel import parallel_map
 from app.methods.rerank.context import SEEDS, scores
 from app.store.series import Record
@@ -36,6 +37,7 @@ class Options:
     # None follows the collection.
     rerank: bool | None = None
     channels: Sequence[str] = ()
+    metric: Metric | None = None
 
 
 class Probe(NamedTuple):
@@ -65,6 +67,9 @@ class Ranking:
         if options.conditions:
             matching = replica.attributes.matching(options.conditions)
             self._allowed = Subset(replica.live.mask & matching)
+
+    def allowed_rows(self) -> Ints:
+        return np.flatnonzero(self._allowed.mask)
 
     def hits(self, probes: Sequence[Probe]) -> list[list[Hit]]:
         if not self._allowed.size:
@@ -133,5 +138,5 @@ class Ranking:
         count += SPARE
         if scan := self._scan:
             rows = np.flatnonzero(among.mask)
-            return parallel_map(lambda query: scan.nearest(query, count, rows), queries)
+            return parallel_map(lambda query: Nearest(*scan.nearest(query, count, rows)), queries)
         return self._replica.vectors.nearest(np.array(queries), count, among, self._options.exact)

@@ -12,7 +12,8 @@ from app.methods.metrics.euclidean import euclidean
 
 
 class Scan(Protocol):
-    def nearest(self, query: Any, count: int, rows: Ints) -> Nearest: ...
+    def nearest(self, query: Any, count: int, rows: Ints) -> tuple[Ints, Floats, float]:
+        """The fields of a `Nearest`."""
 
 
 class Columns:

@@ -72,7 +72,7 @@ class Embedder:
 
     @classmethod
     def restore(cls, recipe: Recipe, channels: Sequence[str], arrays: Arrays) -> Self:
-        grid = Grid(tuple(channels), int(arrays["length"][0]))
+        grid = Grid(tuple(channels), *arrays["lengths"].tolist())
         scaling = Scaling(recipe.normalize, arrays["centres"], arrays["scales"])
         encoders = [
             block.encoder.restore(_views(recipe, block), unnested(f"block{n}", arrays))
@@ -81,7 +81,9 @@ class Embedder:
         return cls(recipe, Layout(recipe.views, grid, scaling), encoders)
 
     def arrays(self) -> Arrays:
-        arrays: Arrays = {"length": np.array([self.layout.grid.length])}
+        arrays: Arrays = {
+            "lengths": np.array([self.layout.grid.length, self.layout.grid.full_length])
+        }
         arrays |= {"centres": self.layout.scaling.centres, "scales": self.layout.scaling.scales}
         for n, encoder in enumerate(self.encoders):
             arrays |= nested(f"block{n}", encoder.arrays())
@@ -114,6 +116,11 @@ class Embedder:
         if len(names) == 1:
             return {names[0]: slice(0, self._columns[-1][-1].stop)}
         return dict(zip(names, self._columns[-1], strict=True))
+
+    def state_of(self, view: View) -> Arrays | None:
+        """What was fitted for a view that sees all channels together."""
+        joint = (encoder for encoder in self.encoders if isinstance(encoder, Encoder))
+        return next((e.states[e.views.index(view)] for e in joint if view in e.views), None)
 
     def embed(self, batch: Intake) -> Floats:
         if not self.encoders:

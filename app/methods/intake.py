@@ -107,6 +107,7 @@ def grid_for(views: Sequence[View], channels: Sequence[str], lengths: Sequence[i
     usual = np.quantile(lengths, 0.9, method="higher")
     typical = max(length for length in lengths if length <= 2 * usual)
     width, (shortest, longest) = max(len(channels), 1), VIEW_LENGTHS
-    if len(views) == 1 and isinstance(views[0], Raw):
-        return Grid(tuple(channels), min(typical, RAW_MAX_NUMBERS // width))
-    return Grid(tuple(channels), max(shortest, min(typical, longest, VIEW_MAX_NUMBERS // width)))
+    length = full_length = min(typical, RAW_MAX_NUMBERS // width)
+    if not (len(views) == 1 and isinstance(views[0], Raw)):
+        length = max(shortest, min(typical, longest, VIEW_MAX_NUMBERS // width))
+    return Grid(tuple(channels), length, full_length)

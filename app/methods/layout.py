@@ -23,6 +23,8 @@ class Grid:
 
     channels: tuple[str, ...]
     length: int
+    # What it would be without the bounds that views put on it. Distances use that.
+    full_length: int
 
     def __call__(self, batch: Iterable[Series]) -> Floats:
         """Float64 (series, channel, time), NaN where a series lacks a channel."""
@@ -69,7 +71,7 @@ class Scaling:
     def __call__(self, panel: Floats) -> Floats:
         """A channel that a series lacks lies flat at the mean."""
         if self.normalize == "series":
-            return _z_normalised(panel.reshape(-1, panel.shape[2])).reshape(panel.shape)
+            return z_normalised(panel.reshape(-1, panel.shape[2])).reshape(panel.shape)
         filled = np.where(np.isnan(panel), self.centres, panel)
         return filled if self.normalize == "none" else (filled - self.centres) / self.scales
 
@@ -81,7 +83,7 @@ class Scaling:
             scaled: Floats = (values - self.centres[number]) / self.scales[number]
             return scaled
         scaled, seen = values.copy(), ~np.isnan(values)
-        scaled[seen] = _z_normalised(values[seen][None])[0]
+        scaled[seen] = z_normalised(values[seen][None])[0]
         return scaled
 
     def for_views(self, scaled: Floats, channels: int | slice) -> Floats:
@@ -94,7 +96,7 @@ class Scaling:
 
 # Exact arithmetic: reordered sums or a reciprocal would undo the care taken here.
 @exact_kernel
-def _z_normalised(rows: Floats) -> Floats:
+def z_normalised(rows: Floats) -> Floats:
     """Flat and absent rows become zeros. There is no epsilon, so any scale keeps its shape."""
     result = np.zeros_like(rows)
     for i in range(len(rows)):

@@ -39,7 +39,7 @@ def kernel(function: Function) -> Function:
 
 def exact_kernel(function: Function) -> Function:
     """A kernel whose arithmetic is done as written."""
-    return cast(Function, _compile(function))
+    return cast(Function, _compile(function, fastmath=False))
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -7,9 +7,18 @@ from app.methods.embedder import Fusion, Recipe
 from app.methods.layout import Normalize
 from app.methods.rerank import AnyReranker, NoReranker, Rdpac
 from app.methods.spec import Spec
-from app.methods.views import AnyView, Hydra, Image, MiniRocket, Persistence, Quantiles, Raw
+from app.methods.views import AnyView
+from app.methods.views.hydra import Hydra
+from app.methods.views.minirocket import MiniRocket
+from app.methods.views.panels import Panels
+from app.methods.views.persistence import Persistence
+from app.methods.views.pictures import RecurrencePlot
+from app.methods.views.quantiles import Quantiles
+from app.methods.views.raw import Raw
+from app.methods.views.spectra import Envelope, Spectrogram, Welch
+from app.methods.views.summaries import Summaries
 
-PresetName = Literal["default", "fast", "plain"]
+PresetName = Literal["default", "fast", "plain", "vibration", "irregular"]
 
 
 class Config(Spec):
@@ -30,7 +39,13 @@ _SIGNAL_VIEWS: list[AnyView] = [
     Quantiles(kind="quantiles"),
     Persistence(kind="persistence", weight=0.4),
 ]
-_IMAGE_VIEWS: list[AnyView] = [Image(kind="image", plot="recurrence", weight=0.7)]
+_IMAGE_VIEWS: list[AnyView] = [RecurrencePlot(kind="recurrence_plot", weight=0.7)]
+_SPECTRA: list[AnyView] = [
+    Welch(kind="welch"),
+    Envelope(kind="envelope", weight=1.4),
+    Spectrogram(kind="spectrogram", weight=0.3),
+]
+_OBSERVATIONS: list[AnyView] = [Panels(kind="panels", weight=0.7), Summaries(kind="summaries")]
 # Neighbours in the learned vectors are right more often than raw ones, so diffusion can go further.
 _DIFFUSION = Rdpac(method="rdpac", decay=0.75, iterations=20)
 
@@ -40,12 +55,16 @@ PRESETS: dict[PresetName, Config] = {
         Config(preset="default", views=_IMAGE_VIEWS + _SIGNAL_VIEWS, reranker=_DIFFUSION),
         Config(preset="fast", views=_SIGNAL_VIEWS, reranker=_DIFFUSION),
         Config(preset="plain", views=[Raw(kind="raw")], reranker=NoReranker(method="none")),
+        Config(preset="vibration", views=_SPECTRA, reranker=_DIFFUSION),
+        Config(preset="irregular", views=_OBSERVATIONS, reranker=_DIFFUSION),
     )
 }
 
 
 def default_normalize(preset: str, channels: Sequence[str]) -> Normalize | None:
     """None while it depends on channels that are not yet known."""
+    if preset in ("vibration", "irregular"):
+        return "collection"
     if preset == "plain" or len(channels) == 1:
         return "series"
     return "collection" if channels else None

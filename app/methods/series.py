@@ -8,6 +8,8 @@ from app.methods.arrays import Floats
 
 # The name of the one channel of a series that was sent as plain `values`.
 UNNAMED = ""
+# With more points per step than this, a step is the plain mean of its own, which saves memory.
+LONG = 256
 
 
 class Channel(NamedTuple):
@@ -17,6 +19,15 @@ class Channel(NamedTuple):
     values: Floats
     times: Floats | None = None
     timestamps: list[str] | None = None
+
+    def part(self, span: slice) -> "Channel":
+        times, stamps = self.times, self.timestamps
+        return Channel(
+            self.name,
+            self.values[span],
+            None if times is None else times[span],
+            stamps and stamps[span],
+        )
 
 
 class Series(NamedTuple):
@@ -34,6 +45,17 @@ def time_span(series: Series) -> tuple[float, float] | None:
     return min(float(times.min()) for times in timed), max(float(times.max()) for times in timed)
 
 
+def observations(channel: Channel, span: tuple[float, float] | None) -> tuple[Floats, Floats]:
+    """The times since the series' start, in order, and the values then. Without times, steps."""
+    seen = np.flatnonzero(~np.isnan(channel.values))
+    if span is None:
+        return seen.astype(np.float64), channel.values[seen]
+    if channel.times is None:
+        return seen * (span[1] - span[0]) / max(len(channel.values) - 1, 1), channel.values[seen]
+    seen = seen[channel.times[seen].argsort(kind="stable")]
+    return channel.times[seen] - span[0], channel.values[seen]
+
+
 def on_grid(channel: Channel, span: tuple[float, float] | None, length: int) -> Floats:
     """The channel at `length` even steps across `span`, or all NaN if it was never observed.
 
@@ -45,6 +67,10 @@ def on_grid(channel: Channel, span: tuple[float, float] | None, length: int) -> 
         return np.full(length, np.nan)
     # Working on differences from one value keeps a flat channel exactly flat.
     level = channel.values[observed.argmax()]
+    if channel.times is None and len(observed) > LONG * length and observed.all():
+        parts = np.array_split(channel.values, length)
+        means: Floats = np.array([(part - level).mean() for part in parts]) + level
+        return means
     values = channel.values[observed] - level
     if channel.times is None or span is None or span[0] == span[1]:
         positions = np.flatnonzero(observed) / max(len(observed) - 1, 1)

@@ -40,7 +40,7 @@ def check_named(known: Collection[str], named: Sequence[str], queries: Collectio
     for name in named:
         if name not in known:
             choice = ", ".join(filter(None, known)) or "none"
-            detail = f"There is no channel {name!r} to compare. The collection has: {choice}."
+            detail = f"There is no channel {name!r} to compare. There are: {choice}."
             raise Invalid("channel_mismatch", detail, field="channels")
         if any(name not in (channel.name for channel in query.channels) for query in queries):
             detail = f"The query lacks the channel {name!r}, which is to be compared."

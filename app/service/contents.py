@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from app.errors import Invalid
 from app.methods.presets import Config
 from app.methods.series import Series
-from app.methods.views import Vector
 from app.methods.views.base import View
+from app.methods.views.vector import Vector
 from app.store import generations, series
 from app.store.collections import Collection
 

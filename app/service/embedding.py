@@ -1,14 +1,14 @@
 """The job that makes a batch of stored series searchable."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from sqlalchemy import Connection
 
 from app.methods.arrays import Floats
+from app.methods.intake import Intake
 from app.methods.parallel import slices
-from app.methods.series import Series
 from app.service.attempt import Attempt
 from app.service.engine import Engine
 from app.service.fits import Fit, Sample, first_generation, recipe_of, sample_records
@@ -39,10 +39,7 @@ def embed(attempt: Attempt) -> None:
         with engine.database.read() as connection:
             before = collections.get(connection, attempt.collection_id)
             digests = {r.key: r.digest for r in series.pending_among(connection, before, keys)}
-            fits = {
-                target: engine.fits.of(connection, generations.get(connection, target))
-                for target in _targets(before)
-            }
+            fits = target_fits(engine, connection, before)
         if digests and not fits:
             known |= _fit_first(attempt)
             continue
@@ -51,7 +48,7 @@ def embed(attempt: Attempt) -> None:
             for target, fit in fits.items()
         }
         with attempt.changing() as (connection, collection):
-            if _targets(collection) == _targets(before):
+            if targets(collection) == targets(before):
                 series.mark_searchable(connection, collection, keys)
                 for target, segment in segments.items():
                     generations.add_segment(connection, target, collection.version, segment)
@@ -79,24 +76,16 @@ def segment_of(
     engine: Engine, collection: Collection, fit: Fit, digests: Mapping[int, int], known: Known
 ) -> Segment:
     """Vectors for the keys of `digests` that still exist. Adds the ones it computes to `known`."""
-    wanted, read = (
-        [key for key, digest in digests.items() if digest not in known],
-        dict[int, None](),
-    )
-
-    def stream(connection: Connection) -> Iterator[Series]:
-        for key, values in series.values(connection, collection, wanted):
-            if digests[key] not in read:
-                read[digests[key]] = None
-                yield values
-
+    wanted = [key for key, digest in digests.items() if digest not in known]
     with engine.database.read() as connection:
-        batch = fit.embedder.layout.intake(stream(connection))
-    if read:
-        vectors = fit.embedder.embed(batch)
-        if not np.isfinite(vectors).all():
-            raise FloatingPointError("a vector is not finite")
-        known.update(zip(read, vectors, strict=True))
+        distinct = {r.digest: r for r in series.by_keys(connection, collection, wanted)}
+        records = sorted(distinct.values(), key=lambda record: record.source)
+        stream = series.embedded_values(connection, collection.id, records)
+        batch = fit.embedder.layout.intake(values for _, values in stream)
+    if records:
+        known.update(
+            zip((record.digest for record in records), vectors_of(fit, batch), strict=True)
+        )
     found = {key: digest for key, digest in digests.items() if digest in known}
     vectors = np.array([known[digest] for digest in found.values()], fit.embedder.dtype)
     return Segment(
@@ -106,11 +95,24 @@ def segment_of(
     )
 
 
+def vectors_of(fit: Fit, batch: Intake) -> Floats:
+    vectors = fit.embedder.embed(batch)
+    if not np.isfinite(vectors).all():
+        raise FloatingPointError("a vector is not finite")
+    return vectors
+
+
+def target_fits(engine: Engine, connection: Connection, collection: Collection) -> dict[int, Fit]:
+    return {
+        n: engine.fits.of(connection, generations.get(connection, n)) for n in targets(collection)
+    }
+
+
 def _keys(job: Job) -> range:
     return range(job.parameters["start"], job.parameters["stop"])
 
 
-def _targets(collection: Collection) -> list[int]:
+def targets(collection: Collection) -> list[int]:
     return [
         target for target in (collection.generation_id, collection.next_generation_id) if target
     ]

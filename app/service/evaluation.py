@@ -1,6 +1,6 @@
 """The job that measures, by a collection's labels, which views and re-rankers suit it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, get_args
 
@@ -11,18 +11,22 @@ from sqlalchemy import Connection
 from app.errors import Invalid
 from app.index.attributes import Attributes, field_value
 from app.index.graph import Graph
-from app.limits import MAX_K, MAX_TEXT, MAX_VIEWS
+from app.limits import MAX_K, MAX_METRICS, MAX_TEXT, MAX_VIEWS
 from app.methods.arrays import Floats, Ints
 from app.methods.embedder import Fusion, Recipe
 from app.methods.measures import Truth
+from app.methods.metrics import AnyMetric
+from app.methods.metrics.comparison import Comparison
 from app.methods.metrics.euclidean import euclidean
 from app.methods.ordering import ascending, descending
 from app.methods.presets import Config
 from app.methods.rerank import AnyMethod, AnyReranker, Method, NoReranker
 from app.methods.rerank.context import SEEDS, Context, scores
-from app.methods.views import AnyView, Raw
+from app.methods.views import AnyView
+from app.methods.views.raw import Raw
 from app.service.analysis import Analysis, Embedded, Snapshot
 from app.service.attempt import Attempt
+from app.service.comparing import ShapeCache
 from app.service.contents import check_stored
 from app.service.results import Result
 from app.store import series
@@ -45,6 +49,9 @@ class Evaluate(Analysis):
     )
     fusions: Annotated[list[Fusion], Field(min_length=1, max_length=3)] | None = Field(
         None, description="How the views are tried together. By default as in the collection."
+    )
+    metrics: list[AnyMetric] = Field(
+        [], max_length=MAX_METRICS, description="Each is tried as in a search of the collection."
     )
     k: int = Field(10, ge=1, le=MAX_K, description="For precision and recall.")
     queries: int = Field(500, ge=1, le=100_000, description="At most so many are sampled.")
@@ -77,15 +84,17 @@ class Evaluate(Analysis):
         trials = [(recipe, rerankers) for recipe in self._recipes(config, snapshot.collection)]
         if all(record.length for record in snapshot.records):
             trials.insert(0, (EUCLIDEAN, [NO_RERANKER]))
-        rows: list[dict[str, Any]] = []
+        rows, steps = list[dict[str, Any]](), len(trials) + len(self.metrics)
         for number, (recipe, tried) in enumerate(trials):
-            progress = attempt.stage(number / len(trials), (number + 1) / len(trials))
+            progress = attempt.stage(number / steps, (number + 1) / steps)
             embedded = snapshot.embedded(recipe, lambda share: progress(share / 2))  # noqa: B023
-            name = "euclidean" if recipe is EUCLIDEAN else "+".join(v.kind for v in recipe.views)
+            name = "baseline" if recipe is EUCLIDEAN else "+".join(v.kind for v in recipe.views)
             rows += self._rows(name, embedded, tried, asked, progress)
+        best = max(rows, key=lambda row: row["map"])["settings"]
+        rows += self._metric_rows(attempt, snapshot, asked, attempt.stage(len(trials) / steps, 1))
         rows.sort(key=lambda row: -row["map"])
         summary = {"series": len(snapshot.records), "queries": len(asked), "k": self.k}
-        return Result(rows, summary | {"best": rows[0]["settings"]})
+        return Result(rows, summary | {"best": best})
 
     def _recipes(self, config: Config, collection: Collection) -> list[Recipe]:
         assert collection.normalize
@@ -126,6 +135,29 @@ class Evaluate(Analysis):
             rows.append(label | found._asdict() | {"gain": gain, "settings": settings})
         return rows
 
+    def _metric_rows(
+        self,
+        attempt: Attempt,
+        snapshot: Snapshot,
+        asked: set[int],
+        progress: Callable[[float], None],
+    ) -> Iterator[dict[str, Any]]:
+        fit, records, vectors = snapshot.serving
+        shapes = ShapeCache(attempt.engine.database, snapshot.collection.id, fit.embedder)
+        digests, truth = np.array([record.digest for record in records]), self._truth(records)
+        for number, metric in enumerate(self.metrics):
+            shapes.catch_up(metric, records, vectors)
+            comparison = shapes.comparison(
+                metric, (), vectors, digests, np.ones(len(records), bool)
+            )
+            queries = [
+                r for r in truth.answerable() if records[r].key in asked and comparison.present[r]
+            ]
+            checkpoint = partial(progress, number / len(self.metrics))
+            found = truth.mean_measures(queries, partial(_list_by, comparison, checkpoint), self.k)
+            label = {"name": metric.kind, "reranker": "none", "fusion": "none", "gain": 0.0}
+            yield label | found._asdict() | {"metric": metric.model_dump()}
+
     def _sampled(self, records: Sequence[Record]) -> set[int]:
         if self.group_by and all(field_value(r, self.group_by) is None for r in records):
             detail = f"No series has the field {self.group_by!r}."
@@ -140,6 +172,13 @@ class Evaluate(Analysis):
     def _truth(self, records: Sequence[Record]) -> Truth:
         attributes = Attributes(records)
         return Truth(attributes.classes("label"), attributes.distinct_groups(self.group_by))
+
+
+def _list_by(comparison: Comparison, checkpoint: Callable[[], None], row: int) -> Ints:
+    checkpoint()
+    rows, distances = np.flatnonzero(comparison.present), np.full(len(comparison.present), np.inf)
+    distances[rows] = comparison.distances(comparison.stored(row), rows)
+    return distances.argsort(kind="stable")
 
 
 def _whole_list(vectors: Floats, spread: float, context: Context | None, row: int) -> Ints:

@@ -53,13 +53,14 @@ class Sample:
     ) -> "Sample":
         grid = grid_for(recipe.views, collection.channels, [record.length for record in records])
         records = records[: MAX_SAMPLE_NUMBERS // (max(len(grid.channels), 1) * grid.length)]
-        keys = sorted(record.key for record in records)
 
         def stream() -> Iterator[Series]:
-            return (values for _, values in series.values(connection, collection, keys))
+            return (
+                values for _, values in series.embedded_values(connection, collection.id, records)
+            )
 
         layout, intake = Layout.fit(recipe.views, recipe.normalize, grid, stream)
-        in_order = intake.take(np.searchsorted(keys, [record.key for record in records]))
+        in_order = intake.take(np.argsort([record.source for record in records]).argsort())
         return cls([record.digest for record in records], recipe, layout, in_order)
 
     def fit(self) -> tuple[Fit, dict[int, Floats]]:

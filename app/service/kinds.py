@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection
 
-from app.service import building, embedding, reranking
+from app.service import building, embedding, refreshing, reranking
 from app.service.attempt import Attempt
 from app.service.evaluation import Evaluate
 from app.service.listing import RankedLists
@@ -32,6 +32,7 @@ AnyAnalysis = Evaluate | RankedLists
 KINDS = {
     EMBED: Kind("ingest", embedding.embed, embedding.give_up, embedding.divisible),
     BUILD: Kind("build", building.build, building.give_up),
+    refreshing.KIND: Kind("ingest", refreshing.refresh),
     reranking.KIND: Kind("analysis", reranking.run),
     **{analysis.tag(): Kind("analysis", analysis.run) for analysis in get_args(AnyAnalysis)},
 }

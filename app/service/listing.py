@@ -14,7 +14,6 @@ from app.limits import MAX_DEPTH, MAX_EXPORTED_ENTRIES
 from app.methods.parallel import slices
 from app.service.analysis import Analysis
 from app.service.attempt import Attempt
-from app.service.replicas import private_replica
 from app.service.results import Result
 from app.store import collections
 from app.store.collections import Collection
@@ -40,7 +39,7 @@ class RankedLists(Analysis):
     def result(self, attempt: Attempt) -> Result:
         with attempt.engine.database.read() as connection:
             collection = collections.get(connection, attempt.collection_id)
-            replica = private_replica(connection, collection, attempt.engine.fits)
+            replica = attempt.engine.replicas.private(connection, collection)
         count = replica.live.size if replica else 0
         summary = {"count": count, "depth": min(self.depth, count)}
         return Result(self._lists(attempt, replica) if replica else [], summary)

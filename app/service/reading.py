@@ -32,7 +32,7 @@ def get(engine: Engine, name: str, series_id: str) -> tuple[Record, Series]:
     with engine.database.read() as connection:
         collection = collections.get(connection, name)
         record = find(connection, collection, series_id)
-        return record, dict(series.values(connection, collection, [record.key]))[record.key]
+        return record, series.values(connection, collection, [record])[record.key]
 
 
 def page(engine: Engine, name: str, after: str, limit: int, with_values: bool) -> Page:
@@ -42,7 +42,7 @@ def page(engine: Engine, name: str, after: str, limit: int, with_values: bool) -
         records, values = found[:limit], {}
         if with_values:
             records = records[: max(1, affordable(collection, records))]
-            values = dict(series.values(connection, collection, [r.key for r in records]))
+            values = series.values(connection, collection, records)
     items = [(record, values.get(record.key)) for record in records]
     return Page(items, records[-1].id if len(found) > len(records) else None)
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from app.index.replica import Changes, Replica
+from app.service.comparing import ShapeCache
 from app.service.fits import Fit, Fits
+from app.service.recordings import RecordingCache
 from app.store import collections, generations, series
 from app.store.collections import Collection
 from app.store.database import Database
@@ -26,10 +28,12 @@ class Loaded(NamedTuple):
     fit: Fit
     replica: Replica
     reranked: bool
+    shapes: ShapeCache
 
 
 @dataclass
 class _Slot:
+    recordings: RecordingCache
     loaded: Loaded | None = None
     refreshing: threading.Lock = field(default_factory=threading.Lock)
     swap: Future[None] | None = None
@@ -46,7 +50,7 @@ class Replicas:
         if collection.generation_id is None:
             self.forget(collection.id)
             return None
-        slot = self._slots.setdefault(collection.id, _Slot())
+        slot = self._slot(collection.id)
         loaded = slot.loaded
         if loaded and loaded.replica.version >= collection.version:
             if loaded.generation_id >= collection.generation_id:
@@ -55,6 +59,9 @@ class Replicas:
                 self._swap_soon(slot, collection.id)
                 return loaded
         return self._refresh(slot, collection.id)
+
+    def recordings(self, collection_id: int) -> RecordingCache:
+        return self._slot(collection_id).recordings
 
     def settled(self, collection: Collection) -> bool:
         """Whether a search would be answered by the collection's latest generation."""
@@ -74,6 +81,9 @@ class Replicas:
         for collection_id in known:
             if collection_id in existing:
                 self.settled(existing[collection_id])
+                if loaded := (slot := self._slot(collection_id)).loaded:
+                    with loaded.replica.lock.read_lock():
+                        slot.recordings.prune(loaded.replica)
             else:
                 self.forget(collection_id)
 
@@ -82,6 +92,11 @@ class Replicas:
 
     def close(self) -> None:
         self._loader.shutdown(cancel_futures=True)
+
+    def _slot(self, collection_id: int) -> _Slot:
+        return self._slots.get(collection_id) or self._slots.setdefault(
+            collection_id, _Slot(RecordingCache(self._database, collection_id))
+        )
 
     def _swap_soon(self, slot: _Slot, collection_id: int) -> None:
         def swap() -> None:
@@ -98,7 +113,7 @@ class Replicas:
             collection = collections.get(connection, collection_id)
             loaded = slot.loaded
             if loaded is None or loaded.generation_id != collection.generation_id:
-                loaded = _load(connection, collection, self._fits)
+                loaded = self._load(connection, collection)
             if loaded and loaded.replica.version < collection.version:
                 changes = _changes(connection, collection, loaded)
                 try:
@@ -109,22 +124,25 @@ class Replicas:
             slot.loaded = loaded
             return loaded
 
+    def private(self, connection: Connection, collection: Collection) -> Replica | None:
+        """A replica that stays as the collection is now, and is freed with its user."""
+        if loaded := self._load(connection, collection):
+            loaded.replica.apply(_changes(connection, collection, loaded))
+        return loaded.replica if loaded else None
 
-def private_replica(connection: Connection, collection: Collection, fits: Fits) -> Replica | None:
-    """One that stays as it is now, and is freed with its user."""
-    if loaded := _load(connection, collection, fits):
-        loaded.replica.apply(_changes(connection, collection, loaded))
-    return loaded.replica if loaded else None
-
-
-def _load(connection: Connection, collection: Collection, fits: Fits) -> Loaded | None:
-    if (generation := generations.current(connection, collection)) is None:
-        return None
-    fit = fits.of(connection, generation)
-    graph = generations.get_arrays(connection, generation.id, "graph")
-    built = generations.read_segments(connection, generation.id, BUILT, BUILT)
-    replica = Replica(fit.frame, graph, fit.embedder.dtype, built)
-    return Loaded(generation.id, fit, replica, generation.config["reranker"]["method"] != "none")
+    def _load(self, connection: Connection, collection: Collection) -> Loaded | None:
+        if (generation := generations.current(connection, collection)) is None:
+            return None
+        fit = self._fits.of(connection, generation)
+        graph = generations.get_arrays(connection, generation.id, "graph")
+        built = generations.read_segments(connection, generation.id, BUILT, BUILT)
+        return Loaded(
+            generation.id,
+            fit,
+            Replica(fit.frame, graph, fit.embedder.dtype, built),
+            generation.config["reranker"]["method"] != "none",
+            ShapeCache(self._database, collection.id, fit.embedder),
+        )
 
 
 def _changes(connection: Connection, collection: Collection, loaded: Loaded) -> Changes:

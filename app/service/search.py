@@ -8,6 +8,9 @@ from app.index.ranking import NO_ROW, Hit, Options, Probe, Ranking
 from app.index.scans import Columns
 from app.limits import MAX_RETURNED_POINTS
 from app.methods.arrays import Floats
+from app.methods.embedder import Embedder
+from app.methods.metrics import Metric
+from app.methods.metrics.comparison import Comparison
 from app.methods.series import Series
 from app.service import reading
 from app.service.channels import as_query_of, check_named
@@ -41,10 +44,9 @@ def search(
         if reading.affordable(collection, records) < len(records):
             detail = f"The hits have over {MAX_RETURNED_POINTS} values. Ask for fewer of them."
             raise Invalid("reply_too_large", detail, field="include_values")
-        keys = sorted({record.key for record in records})
         with engine.database.read() as connection:
-            values = dict(series.values(connection, collection, keys))
-        if len(values) == len(keys):
+            values = series.values(connection, collection, records)
+        if len(values) == len({record.key for record in records}):
             return Results(hits, values)
     raise Unavailable("hits_changing", "The hits kept being replaced as they were read. Try again.")
 
@@ -57,6 +59,8 @@ def _hits(
     if options.rerank and not reranked:
         raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
     queries = [q if isinstance(q, str) else as_query_of(collection.channels, q) for q in queries]
+    if loaded and options.metric:
+        return _hits_by_metric(engine, collection, loaded, queries, options.metric, options)
     unknown: dict[int, Series] = {}
     digests = [_digest(engine, collection, loaded, query, unknown) for query in queries]
     if loaded is None:
@@ -64,13 +68,10 @@ def _hits(
     replica, embedder = loaded.replica, loaded.fit.embedder
     embedded: dict[int, Floats] = {}
     if unknown:
-        check_queries(embedder.recipe.views, unknown.values())
-        vectors = embedder.embed(embedder.layout.intake(unknown.values()))
-        embedded = dict(zip(unknown, vectors, strict=True))
+        embedded = dict(zip(unknown, _embedded(embedder, list(unknown.values())), strict=True))
     scan = None
     if options.channels:
-        sent = [query for query in queries if not isinstance(query, str)]
-        check_named(embedder.channel_columns, options.channels, sent)
+        check_named(embedder.channel_columns, options.channels, _sent(queries))
         columns = [embedder.channel_columns[name] for name in sorted(set(options.channels))]
         scan = Columns(replica.vectors, columns)
     with replica.lock.read_lock():
@@ -83,6 +84,52 @@ def _hits(
             for query, digest in zip(queries, digests, strict=True)
         ]
         return Ranking(replica, options, scan).hits(probes)
+
+
+def _hits_by_metric(
+    engine: Engine,
+    collection: Collection,
+    loaded: Loaded,
+    queries: Sequence[Query],
+    metric: Metric,
+    options: Options,
+) -> list[list[Hit]]:
+    replica, shapes, embedder = loaded.replica, loaded.shapes, loaded.fit.embedder
+    check_named(embedder.layout.grid.channels, options.channels, _sent(queries))
+    # The first search reads every series, and must not keep writes out for that long.
+    with replica.lock.read_lock():
+        records, vectors = replica.attributes.records, replica.vectors.array
+    shapes.catch_up(metric, records, vectors)
+
+    def probe(query: Query, comparison: Comparison) -> Probe:
+        row = replica.row_of_id.get(query, NO_ROW) if isinstance(query, str) else NO_ROW
+        if row != NO_ROW and comparison.present[row]:
+            return Probe(comparison.stored(row), replica.digests.array[row], row)
+        values = reading.get(engine, collection.name, query)[1] if isinstance(query, str) else query
+        subject = shapes.query(metric, values, lambda: _embedded(embedder, [values])[0])
+        return Probe(subject, codec.digest(codec.encode_series(values)), row)
+
+    with replica.lock.read_lock():
+        vectors, digests = replica.vectors.array, replica.digests.array
+        shapes.catch_up(metric, replica.attributes.records, vectors)
+        comparison = shapes.comparison(
+            metric, options.channels, vectors, digests, replica.live.mask
+        )
+        probes, ranking = (
+            [probe(q, comparison) for q in queries],
+            Ranking(replica, options, comparison),
+        )
+        comparison.check_work([one.subject for one in probes], ranking.allowed_rows())
+        return ranking.hits(probes)
+
+
+def _sent(queries: Sequence[Query]) -> list[Series]:
+    return [query for query in queries if not isinstance(query, str)]
+
+
+def _embedded(embedder: Embedder, queries: Sequence[Series]) -> Floats:
+    check_queries(embedder.recipe.views, queries)
+    return embedder.embed(embedder.layout.intake(queries))
 
 
 def _digest(

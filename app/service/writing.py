@@ -54,7 +54,9 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         kept = {
             id: record._replace(label=drafts[id].label, metadata=drafts[id].metadata)
             for id, record in stored.items()
-            if record.digest == drafts[id].digest and record.state != State.FAILED
+            if record.digest == drafts[id].digest
+            and record.state != State.FAILED
+            and not record.appends
         }
         series.relabel(connection, collection, [r for id, r in kept.items() if r != stored[id]])
         _remove(connection, collection, [r for id, r in stored.items() if id not in kept])

@@ -1,18 +1,17 @@
-"""Series rows and their values. Writers keep the locked collection's counters in step."""
+"""Series rows. Writers keep the locked collection's counters in step."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from app.methods.series import Series, time_span
-from app.store import codec
+from app.store import codec, pieces
 from app.store.collections import Collection
 from app.store.database import in_lists
-from app.store.tables import removals, series_chunks
+from app.store.tables import removals
 from app.store.tables import series as table
 
 
@@ -33,6 +32,9 @@ class Record(NamedTuple):
     length: int
     vector_size: int
     digest: int
+    source: int
+    pieces: int
+    appends: int
     state: str
     error: str | None
 
@@ -149,39 +151,47 @@ def sample(
         .order_by(table.c.digest)
         .limit(limit)
     )
-    query = _records.where(_of(collection), table.c.key.in_(connection.scalars(chosen).all()))
-    return sorted(_select(connection, query), key=lambda record: record.digest)
+    return sorted(
+        by_keys(connection, collection, connection.scalars(chosen).all()),
+        key=lambda record: record.digest,
+    )
+
+
+def by_keys(connection: Connection, collection: Collection, keys: Sequence[int]) -> list[Record]:
+    queries = (_records.where(_of(collection), table.c.key.in_(part)) for part in in_lists(keys))
+    return [record for query in queries for record in _select(connection, query)]
 
 
 def values(
-    connection: Connection, collection: Collection, keys: Sequence[int]
-) -> Iterator[tuple[int, Series]]:
-    """Streams the series that still exist, so that long recordings are not all held at once."""
-    query = (
-        select(series_chunks.c.key, series_chunks.c.data)
-        .where(series_chunks.c.collection_id == collection.id)
-        .order_by(series_chunks.c.key, series_chunks.c.number)
-        .execution_options(yield_per=128)
-    )
-    for part in in_lists(keys):
-        with connection.execute(query.where(series_chunks.c.key.in_(part))) as rows:
-            for key, chunks in groupby(rows, lambda row: row[0]):
-                yield key, codec.decode_series(b"".join(chunk[1] for chunk in chunks))
+    connection: Connection, collection: Collection, records: Sequence[Record]
+) -> dict[int, Series]:
+    """With all that was appended, by key, of the series that still exist."""
+    keys = {record.source: record.key for record in records}
+    found = pieces.whole(connection, collection.id, dict.fromkeys(keys))
+    return {keys[source]: series for source, series in found}
+
+
+def embedded_values(
+    connection: Connection, collection_id: int, records: Sequence[Record]
+) -> Iterator[tuple[Record, Series]]:
+    """What their keys stand for, by source. Streamed, so that long ones are not all held."""
+    by_source = {record.source: record for record in records}
+    counts = {record.source: record.pieces for record in records}
+    for source, series in pieces.whole(connection, collection_id, counts):
+        yield by_source[source], series
 
 
 def add(connection: Connection, collection: Collection, drafts: Sequence[Draft]) -> range:
     keys = range(collection.next_key, collection.next_key + len(drafts))
-    shared = {"collection_id": collection.id, "state": State.PENDING.value, "version": 0}
+    shared = {"collection_id": collection.id, "state": State.PENDING.value}
+    shared |= {"version": 0, "pieces": 1, "appends": 0}
     rows, chunks = [], []
     for key, draft in zip(keys, drafts, strict=True):
-        rows.append({**shared, "key": key, **draft._asdict()})
-        for number, data in enumerate(codec.chunks(rows[-1].pop("data"))):
-            chunks.append(
-                {"collection_id": collection.id, "key": key, "number": number, "data": data}
-            )
+        rows.append({**shared, "key": key, "source": key, **draft._asdict()})
+        chunks += pieces.rows_of(collection.id, key, 0, 0, rows[-1].pop("data"))
     if drafts:
         connection.execute(insert(table), rows)
-        connection.execute(insert(series_chunks), chunks)
+        pieces.add(connection, chunks)
     _count_channels(collection, (draft.channels for draft in drafts), 1)
     collection.next_key = keys.stop
     collection.size += len(keys)
@@ -222,11 +232,10 @@ def _settle(connection: Connection, collection: Collection, keys: range, **chang
 
 
 def remove(connection: Connection, collection: Collection, records: Sequence[Record]) -> None:
-    for part in in_lists([record.key for record in records]):
-        statement = delete(table).where(_of(collection), table.c.key.in_(part))
+    for part in in_lists(records):
+        statement = delete(table).where(_of(collection), table.c.key.in_([r.key for r in part]))
         _count_channels(collection, connection.scalars(statement.returning(table.c.channels)), -1)
-        owned = series_chunks.c.collection_id == collection.id
-        connection.execute(delete(series_chunks).where(owned, series_chunks.c.key.in_(part)))
+        pieces.remove(connection, collection.id, [record.source for record in part])
     if hidden := [record.key for record in records if record.state == State.SEARCHABLE]:
         collection.version += 1
         shared = {"collection_id": collection.id, "version": collection.version}

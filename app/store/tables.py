@@ -59,7 +59,8 @@ collections = Table(
     sqlite_autoincrement=True,
 )
 
-# A key stands for one set of values: new values under the same id get a new key.
+# A key stands for one set of values: the first `pieces` pieces of its source. New values under the
+# same id get a new key, and so does a series once its appends have been embedded.
 series = Table(
     "series",
     schema,
@@ -74,6 +75,10 @@ series = Table(
     # Channel names, one to a line.
     _required("channels", Text),
     _required("vector_size", Integer),
+    _required("source", BigInteger),
+    _required("pieces", Integer),
+    _required("appends", BigInteger),
+    Column("tail", Text),
     _required("state", Text),
     Column("error", Text),
     Column("embedded_at", BigInteger),
@@ -86,8 +91,10 @@ series_chunks = Table(
     "series_chunks",
     schema,
     _owner("collection", primary_key=True),
-    Column("key", BigInteger, primary_key=True),
+    Column("source", BigInteger, primary_key=True),
+    Column("piece", Integer, primary_key=True),
     Column("number", Integer, primary_key=True),
+    _required("start", BigInteger),
     _required("data", LargeBinary),
 )
 

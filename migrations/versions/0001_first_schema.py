@@ -111,6 +111,10 @@ def upgrade() -> None:
         sa.Column("digest", sa.BigInteger(), nullable=False),
         sa.Column("channels", sa.Text(), nullable=False),
         sa.Column("vector_size", sa.Integer(), nullable=False),
+        sa.Column("source", sa.BigInteger(), nullable=False),
+        sa.Column("pieces", sa.Integer(), nullable=False),
+        sa.Column("appends", sa.BigInteger(), nullable=False),
+        sa.Column("tail", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("embedded_at", sa.BigInteger(), nullable=True),
@@ -135,8 +139,10 @@ def upgrade() -> None:
     op.create_table(
         "series_chunks",
         sa.Column("collection_id", sa.Integer(), nullable=False),
-        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.BigInteger(), nullable=False),
+        sa.Column("piece", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["collection_id"],
@@ -144,7 +150,9 @@ def upgrade() -> None:
             name=op.f("fk_series_chunks_collection_id"),
             ondelete="CASCADE",
         ),
-        sa.PrimaryKeyConstraint("collection_id", "key", "number", name=op.f("pk_series_chunks")),
+        sa.PrimaryKeyConstraint(
+            "collection_id", "source", "piece", "number", name=op.f("pk_series_chunks")
+        ),
     )
     op.create_table(
         "generation_chunks",

@@ -27,7 +27,9 @@ def test_a_namesake_inherits_nothing(api):
 
 def test_the_default_joins_kernels_images_and_topology(api):
     described = api.collection().describe()
-    assert {"minirocket", "image", "persistence"} <= {view["kind"] for view in described["views"]}
+    assert {"minirocket", "recurrence_plot", "persistence"} <= {
+        view["kind"] for view in described["views"]
+    }
     assert described["reranker"]["method"] == "rdpac"
 
 
@@ -59,7 +61,8 @@ def test_views_and_reranker_override_the_preset(api):
         {"name": "a\n"},
         {"name": "a", "preset": "best"},
         {"name": "a", "views": []},
-        {"name": "a", "views": [{"kind": "image", "backbone": "hf-hub:someone/else"}]},
+        {"name": "a", "views": [{"kind": "dwt", "wavelet": "morl"}]},
+        {"name": "a", "views": [{"kind": "welch", "sample_rate": 100, "max_frequency": 51}]},
         {"name": "a", "reranker": {"method": "rdpac", "neighbours": 0}},
     ],
 )

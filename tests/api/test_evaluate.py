@@ -34,7 +34,7 @@ def test_the_figures_are_those_that_the_settings_give_when_applied(api):
     assert result["best"] == max(trials.values(), key=lambda trial: trial["map"])["settings"]
     gain = trials["quantiles", "none", "rfe"]["map"] - trials["quantiles", "none", "none"]["map"]
     assert trials["quantiles", "none", "rfe"]["gain"] == gain
-    checked = ("euclidean", "none", "none"), ("quantiles+persistence", "views", "lhrr")
+    checked = ("baseline", "none", "none"), ("quantiles+persistence", "views", "lhrr")
     for trial in (result["items"][0], *map(trials.get, checked)):
         collection.change(**trial["settings"])
         assert figures(trial) == measured_by_search(collection, 5)

@@ -9,7 +9,7 @@ from tests.support.processes import Server, Worker, tampered
 
 
 def on_embedding(action):
-    """A worker that runs `action` whenever it is about to embed `gridded`, and gives up sooner."""
+    """A worker that runs `action` whenever it is about to embed `batch`, and gives up sooner."""
     patch = """
         import os, pathlib, signal, time
         from app.methods.embedder import Embedder
@@ -90,7 +90,7 @@ def test_work_goes_on_without_redis(tmp_path, deployed):
 
 
 def test_a_series_that_keeps_killing_its_worker_fails_alone(tmp_path, deployed):
-    command = on_embedding("if (gridded == 666).any(): os.kill(os.getpid(), signal.SIGKILL)")
+    command = on_embedding("if (batch.gridded == 666).any(): os.kill(os.getpid(), signal.SIGKILL)")
     with (
         Worker(tmp_path, command, RHYME_LEASE_SECONDS=1, **deployed) as worker,
         Server(tmp_path, **deployed) as server,

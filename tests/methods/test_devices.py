@@ -1,5 +1,7 @@
 """The GPU paths. Their logic runs against stand-ins, and the real thing only where there is one."""
 
+from typing import get_args
+
 import faiss
 import numpy as np
 import pytest
@@ -9,11 +11,13 @@ from app.errors import Unavailable
 from app.index import candidates, graph
 from app.methods.frame import Frame
 from app.methods.rerank import Rdpac
-from app.methods.views import backbone, device
+from app.methods.views import ImageView, backbone, device
+from app.methods.views.pictures import RecurrencePlot
 from tests.support.data import walks
-from tests.support.fitting import default_embedder
+from tests.support.fitting import default_embedder, inputs_of
 
-NETWORK = "resnet18.a1_in1k", 2
+NETWORK = "resnet18.a1_in1k", 2, (64, 64)
+VIEW = RecurrencePlot(kind="recurrence_plot")
 PANEL = walks(21, 64)[:, None].astype(np.float32)
 
 
@@ -28,29 +32,33 @@ def with_memory_for(images, monkeypatch):
         return maps(batch)
 
     monkeypatch.setattr(network, "_maps", limited)
-    return network, sizes
+    monkeypatch.setattr(backbone, "load", lambda *_: network)
+    return sizes
 
 
 def test_the_batch_shrinks_until_it_fits_and_stays_small(monkeypatch):
-    expected = backbone.load(*NETWORK).describe(PANEL, "recurrence", 64)
-    network, sizes = with_memory_for(6, monkeypatch)
-    np.testing.assert_allclose(network.describe(PANEL, "recurrence", 64), expected, atol=0.02)
-    network.describe(PANEL[:10], "recurrence", 64)
+    expected = VIEW.features(PANEL, {})
+    sizes = with_memory_for(6, monkeypatch)
+    np.testing.assert_allclose(VIEW.features(PANEL, {}), expected, atol=0.02)
+    VIEW.features(PANEL[:10], {})
     assert sizes == [21, 10, 5, 5, 5, 5, 1, 5, 5]
 
 
 def test_a_device_without_memory_is_an_error(monkeypatch):
+    with_memory_for(0, monkeypatch)
     with pytest.raises(Unavailable, match="no memory"):
-        with_memory_for(0, monkeypatch)[0].describe(PANEL, "recurrence", 64)
+        VIEW.features(PANEL, {})
 
 
 def test_images_never_leave_the_device(monkeypatch):
     """Torch refuses to mix its `meta` device with the CPU, as it does for CUDA."""
     monkeypatch.setattr(device, "chosen", lambda: (torch.device("meta"), torch.float16))
     network = backbone.Backbone(*NETWORK)
-    for plot in backbone.plots.PLOTS:
+    monkeypatch.setattr(backbone, "load", lambda *_: network)
+    for view in (kind(kind=kind.tag()) for kind in get_args(ImageView)):
+        inputs = inputs_of(view, PANEL)
         with pytest.raises(NotImplementedError, match="copy out of meta") as final_copy:
-            network.describe(PANEL, plot, 64)
+            view.features(inputs, view.fit(inputs))
         assert ".cpu()" in str(final_copy.traceback[-1].statement)
 
 

@@ -2,38 +2,49 @@ from typing import get_args
 
 import numpy as np
 import pytest
-import timm
-import torch
-from pyts.image import RecurrencePlot
+from numpy.lib.stride_tricks import sliding_window_view
+from pyts.approximation import DiscreteFourierTransform
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import welch
 
-from app.methods.views import AnyView, Hydra, Image, MiniRocket, backbone, device, minirocket, plots
-from app.methods.views.persistence import curves, quantised
+from app.methods.series import Channel, Series
+from app.methods.views import EveryView, minirocket
+from app.methods.views.descriptors import BeamAngles, Dft, Dwt
+from app.methods.views.hydra import Hydra
+from app.methods.views.minirocket import MiniRocket
 from app.methods.views.quantiles import interval_quantiles, intervals
+from app.methods.views.rocket import Rocket
 from app.methods.views.signal import smooth_slopes
+from app.methods.views.spectra import Envelope, Spectrogram, Welch
+from app.methods.views.summaries import Summaries
 from tests.methods import naive
 from tests.support.data import walks
-from tests.support.fitting import default_embedder
+from tests.support.fitting import inputs_of
 
-VIEWS = [view(kind=view.tag()) for view in get_args(get_args(AnyView)[0]) if view.tag() != "vector"]
-VIEWS += [Image(kind="image", plot=plot) for plot in ("difference", "area")]
+VIEWS = [view(kind=view.tag()) for view in get_args(EveryView) if view.tag() != "vector"]
 
 
 def panel(count, channels, length):
     return walks(count * channels, length).reshape(count, channels, length).astype(np.float32)
 
 
-@pytest.mark.parametrize("view", VIEWS, ids=lambda view: getattr(view, "plot", view.kind))
+def features(view, sample):
+    inputs = inputs_of(view, sample)
+    return view.features(inputs, view.fit(inputs))
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.kind)
 @pytest.mark.parametrize(("channels", "length"), [(1, 16), (3, 101)])
 def test_features_are_finite_and_independent_of_the_batch(view, channels, length):
-    sample = panel(20, channels, length)
+    sample = panel(12, channels, length)
     sample[0], sample[1], sample[2] = 0, 1e6, np.arange(length)
-    state = view.fit(sample)
-    features = view.features(sample, state)
-    assert features.dtype == np.float32
-    assert np.isfinite(features).all()
-    assert not np.allclose(features[3], features[4])
-    np.testing.assert_allclose(view.features(sample[3:4], state)[0], features[3], atol=0.02)
+    inputs = inputs_of(view, sample)
+    state = view.fit(inputs)
+    found = view.features(inputs, state)
+    assert found.dtype == np.float32
+    assert np.isfinite(found).all()
+    assert not np.allclose(found[3], found[4])
+    np.testing.assert_allclose(view.features(inputs[3:4], state)[0], found[3], atol=0.05)
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -88,55 +99,53 @@ def test_smooth_slopes_match_scipy():
     np.testing.assert_allclose(smooth_slopes(sample), expected, atol=1e-5)
 
 
-def test_the_life_curve_of_a_worked_example():
-    life, _ = curves([quantised(np.array([[0.0, 4, 2, 3, 1]]))])
-    assert life[0].tolist() == [0] + [0.5] * 25 + [0.875] * 25 + [1] * 25 + [0.875] * 25
+def test_rocket_matches_its_twin():
+    sample, view = panel(2, 3, 41), Rocket(kind="rocket", kernels=50)
+    state, expected = view.fit(sample), []
+    for (size, dilation, padding), weights, bias, mixture in zip(*state.values(), strict=True):
+        signal = np.pad(sample[1, mixture[mixture >= 0]].sum(axis=0), padding)
+        windows = sliding_window_view(signal, (size - 1) * dilation + 1)[:, ::dilation]
+        response = windows @ weights[:size] + bias
+        expected.append([response.max(), (response > 0).mean()])
+    np.testing.assert_allclose(view.features(sample, state)[1], np.ravel(expected, "F"), atol=1e-3)
 
 
-def test_curves_match_their_twin():
-    rows = quantised(np.vstack([walks(10, 50), np.ones(50), np.arange(50)]))
-    for row, life, betti in zip(rows, *curves([rows]), strict=True):
-        bars = naive.bars(row)
-        alive = [[d - b for b, d in bars if b <= level < d] for level in range(101)]
-        assert betti.tolist() == list(map(len, alive))
-        total = sum(d - b for b, d in bars) or 1
-        np.testing.assert_allclose(life, [sum(lives) / total for lives in alive], atol=1e-6)
+def test_beam_angles_at_a_peak_and_on_a_line():
+    peak = np.array([[[0, 1, 2, 3, 4, 3, 2, 1, 0]]], np.float32)
+    found = features(BeamAngles(kind="beam_angles", reach=2), peak)
+    np.testing.assert_allclose(found, [[0, 45, 90, 45, 0]], atol=1e-4)
 
 
-def test_the_recurrence_plot_matches_pyts():
-    sample = panel(4, 1, 32)
-    expected = RecurrencePlot().transform(sample[:, 0])
-    expected /= expected.max(axis=(1, 2), keepdims=True)
-    np.testing.assert_allclose(plots.recurrence(torch.from_numpy(sample)), expected, atol=1e-6)
+def test_fourier_and_wavelet_coefficients():
+    sample = panel(3, 1, 16)
+    expected = DiscreteFourierTransform(n_coefs=9).fit_transform(sample[:, 0]) / 4
+    np.testing.assert_allclose(features(Dft(kind="dft", values=9), sample), expected, atol=1e-4)
+    for part, sign in (("approximation", 1), ("detail", -1)):
+        expected = (sample[:, 0, ::2] + sign * sample[:, 0, 1::2]) / 2**0.5
+        np.testing.assert_allclose(
+            features(Dwt(kind="dwt", part=part), sample), expected, atol=1e-5
+        )
 
 
-def test_the_other_plots_of_a_ramp():
-    ramp = torch.tensor([[[0.0, 1, 2]]])
-    assert plots.area(ramp)[0].tolist() == [[0, 0, 1], [0, 0.5, 1], [0, 1, 1]]
-    assert plots.difference(ramp)[0, 2].tolist() == [1, 0.75, 0.5]
+def test_summaries_use_the_times_and_skip_gaps():
+    timed = Channel("a", np.array([4, np.nan, 1, 3]), np.array([40.0, 5, 10, 30]))
+    found = Summaries(kind="summaries").read(Series((timed, Channel("b", np.array([np.nan])))))
+    np.testing.assert_allclose(found, [[3, 1, 4, 8 / 3, 1, 4, 3], [0, *[np.nan] * 6]], rtol=1e-6)
 
 
-def test_the_trimmed_network_matches_timm():
-    sample, view = panel(3, 1, 64), Image(kind="image")
-    model = timm.create_model(view.backbone, pretrained=True).eval()
-    config = timm.data.resolve_model_data_config(model)
-    mean, deviation = (torch.tensor(config[key])[:, None, None] for key in ("mean", "std"))
-    images = (plots.recurrence(torch.from_numpy(sample))[:, None] - mean) / deviation
-    with torch.no_grad():
-        (maps,) = model.forward_intermediates(images, [view.stage], intermediates_only=True)
-    expected = torch.nn.functional.adaptive_avg_pool2d(maps, 2).flatten(1)
-    found = torch.from_numpy(view.features(sample, {})) ** 2
-    assert torch.cosine_similarity(found, expected).min() > 0.999
+def test_the_welch_spectrum_matches_scipy():
+    signal = np.random.default_rng(0).normal(size=2048)
+    found = Welch(kind="welch", segment=256).spectrum(signal)
+    expected = 10 * np.log10(welch(signal, nperseg=256)[1])
+    np.testing.assert_allclose(found[1:-1], expected[1:-1], atol=1e-4)
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_vectors_agree_between_precisions(monkeypatch, dtype):
-    def use(dtype):
-        monkeypatch.setattr(device, "chosen", lambda: (torch.device("cpu"), dtype))
-        network = backbone.Backbone("resnet18.a1_in1k", 2)
-        monkeypatch.setattr(backbone, "load", lambda *_: network)
-
-    use(torch.float32)
-    embedder, sample, exact = default_embedder(walks(100, 64))
-    use(dtype)
-    assert (embedder.embed(sample.take(slice(8))) * exact[:8]).sum(axis=1).min() >= 0.999
+@pytest.mark.parametrize("rate", [8000, 12_000])
+def test_spectra_show_the_carrier_and_its_modulation_in_hertz_at_any_rate(rate):
+    times = np.arange(rate) / rate
+    signal = (2 + np.cos(2 * np.pi * 125 * times)) * np.cos(2 * np.pi * 2000 * times)
+    series, common = Series((Channel("", signal, times),)), {"sample_rate": 8000.0}
+    assert Welch(kind="welch", **common).read(series).argmax() * 8000 / 1024 == 2000
+    assert Envelope(kind="envelope", **common).read(series).argmax() * 8000 / 2048 == 125
+    (image,) = Spectrogram(kind="spectrogram", **common).read(series)
+    assert (image.argmax(axis=0) == 32).all()

@@ -3,12 +3,12 @@
 from typing import Annotated, Any, Self, get_args
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema, model_validator
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from app.api.models.base import Request, Text, example
 from app.formats.ranked_lists import Form
 from app.limits import MAX_INPUTS
-from app.methods.rerank import AnyMethod, Method, Rdpac
+from app.methods.rerank import AnyMethod, Rdpac
 
 _QUICKLY = Field(fail_fast=True)
 Number = Annotated[int, Field(ge=0, lt=2**31)]
@@ -59,9 +59,3 @@ class RerankFiles(BaseModel):
     similarities: list[File] = []
     names: File | None = Field(None, description="A name per line.")
     reranker: str = Field("rdpac", description="A method's name, or its settings as JSON.")
-
-    def method(self) -> Method:
-        adapter, text = TypeAdapter[Method](AnyMethod), self.reranker.strip()
-        if text.startswith("{"):
-            return adapter.validate_json(text)
-        return adapter.validate_python({"method": text.lower()})

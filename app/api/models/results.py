@@ -9,6 +9,7 @@ from app.api.cursors import encode_cursor
 from app.api.models.base import example
 from app.api.models.collections import Settings
 from app.methods.embedder import Fusion
+from app.methods.metrics import AnyMetric
 from app.service.results import Page
 
 
@@ -37,7 +38,7 @@ class RerankResult(ResultPage):
 
 
 class Trial(BaseModel):
-    name: str = Field(description="The kinds of its views, or `euclidean` for the baseline.")
+    name: str = Field(description="The kinds of its views, its metric, or `baseline`.")
     reranker: str
     fusion: Fusion
     map: float = Field(description="Mean average precision over whole lists.")
@@ -45,7 +46,8 @@ class Trial(BaseModel):
     recall: float = Field(description="At k.")
     first_hit: float = Field(description="The share of queries whose first hit has their label.")
     gain: float = Field(description="In `map`, over the same views without re-ranking.")
-    settings: Settings
+    settings: Settings | None = Field(None, description="For a PATCH of the collection.")
+    metric: AnyMetric | None = Field(None, description="For a search, if the trial is of a metric.")
 
 
 class EvaluateResult(ResultPage):

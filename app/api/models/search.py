@@ -10,6 +10,7 @@ from app.api.models.filters import Filter, conditions_of
 from app.api.models.values import Signal, signal_json
 from app.index import ranking
 from app.limits import MAX_CHANNELS, MAX_HITS, MAX_K, MAX_QUERIES
+from app.methods.metrics import AnyMetric
 from app.methods.series import Series
 
 
@@ -41,12 +42,17 @@ class SearchOptions(Request):
     channels: Annotated[list[Text], Field(min_length=1, max_length=MAX_CHANNELS)] | None = Field(
         None, description="Compare only these. Such a search is exact and is not re-ranked."
     )
+    metric: AnyMetric | None = Field(
+        None, description="Rank by this alone. Such a search is exact and is not re-ranked."
+    )
     include_values: bool = False
 
     @model_validator(mode="after")
-    def _check_rerank(self) -> Self:
-        if self.rerank and self.channels:
-            raise ValueError("context comes from all channels, so rerank cannot go with channels")
+    def _check_options(self) -> Self:
+        if self.rerank and (self.channels or self.metric):
+            raise ValueError("a search that names channels or a metric cannot be re-ranked")
+        if self.channels and getattr(self.metric, "on", None) == "vectors":
+            raise ValueError("channels go with a metric on series, not on vectors")
         return self
 
     def options(self) -> ranking.Options:
@@ -58,6 +64,7 @@ class SearchOptions(Request):
             exact=self.exact,
             rerank=self.rerank,
             channels=self.channels or (),
+            metric=self.metric,
         )
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from app.api.models.base import Metadata, Request, SeriesId, Text, example
 from app.api.models.filters import Filter
 from app.api.models.values import Signal, signal_json
-from app.limits import MAX_BATCH
+from app.limits import MAX_BATCH, MAX_POINTS
 from app.methods.series import Series
 from app.store.series import Record
 
@@ -40,6 +40,30 @@ class Upserted(BaseModel):
     created: int
     updated: int
     searchable: bool
+
+
+class Append(Signal):
+    model_config = example({"id": "a", "offset": 4, "values": [0.7, 0.9]})
+
+    id: SeriesId
+    offset: int = Field(
+        ge=0, le=MAX_POINTS, description="Where the points go: the length that the channels had."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.vector:
+            raise ValueError("a vector cannot be appended to")
+        self.check_layout()
+        return self
+
+
+class Appended(BaseModel):
+    model_config = example({"appended": 2, "length": 6, "searchable": True})
+
+    appended: int = Field(description="Points per channel that were new. 0 after a retry.")
+    length: int = Field(description="The offset for the next append.")
+    searchable: bool = Field(description="Whether whole-series search reflects them too.")
 
 
 class SeriesPatch(Request):
@@ -82,6 +106,7 @@ class StoredSeries(Signal):
     state: Literal["pending", "searchable", "failed"] | None = Field(
         None, description="In listings only."
     )
+    length: int | None = Field(None, description="Of its longest channel. In listings only.")
     error: str | None = Field(None, description="Why it could not be embedded.")
 
 

@@ -71,6 +71,12 @@ class Signal(Timed):
     ) = Field(None, description="Your own description of the series, for the `vector` view.")
 
     def check_signal(self) -> None:
+        self.check_layout()
+        rows = [self.values] if self.values else [channel.values for channel in self.channels or ()]
+        if rows and all(value is None for row in rows for value in row):
+            raise ValueError("all its values are missing")
+
+    def check_layout(self) -> None:
         if self.channels is None:
             if self.values is None:
                 if self.vector and not (self.times or self.timestamps):
@@ -81,9 +87,6 @@ class Signal(Timed):
             raise ValueError("with channels, the values and times go inside each channel")
         elif len({channel.name for channel in self.channels}) < len(self.channels):
             raise ValueError("two of its channels have the same name")
-        rows = [self.values] if self.values else [channel.values for channel in self.channels or ()]
-        if all(value is None for row in rows for value in row):
-            raise ValueError("all its values are missing")
 
     def series(self) -> Series:
         vector = np.array(self.vector, np.float64) if self.vector else None

@@ -1,8 +1,10 @@
 """Parameters and errors that several routes have."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Path, Query
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from app.api.models.base import CollectionName, SeriesId
 from app.limits import MAX_PAGE
@@ -13,3 +15,15 @@ Cursor = Annotated[str | None, Query(description="The previous page's `next_curs
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 
 BODY_ERRORS = (400, 413, 415)
+
+
+def spec_from_text(union: Any, tag: str, field: str, text: str) -> Any:
+    """Where only text can be sent, a method is given by its name, or by its settings as JSON."""
+    adapter: TypeAdapter[Any] = TypeAdapter(Annotated[union, Field(discriminator=tag)])
+    try:
+        if text.lstrip().startswith("{"):
+            return adapter.validate_json(text)
+        return adapter.validate_python({tag: text.strip().lower()})
+    except ValidationError as error:
+        errors = [{**e, "loc": ("text", field, *e["loc"][1:])} for e in error.errors()]
+        raise RequestValidationError(errors) from None

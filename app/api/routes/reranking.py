@@ -3,15 +3,14 @@
 from typing import Annotated, get_args
 
 from fastapi import APIRouter, Form, Request
-from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
 
 from app.api.models.jobs import JobInfo
 from app.api.models.reranking import NewRerank, RerankFiles
 from app.api.problems import declared
-from app.api.routes.parameters import BODY_ERRORS
+from app.api.routes.parameters import BODY_ERRORS, spec_from_text
 from app.api.transport import MULTIPART, StrictRoute, engine_of
 from app.formats import ranked_lists, udlf
+from app.methods.rerank import Method
 from app.service import reranking
 from app.service.jobs import Described
 
@@ -36,11 +35,7 @@ def rerank_files(
     request: Request, body: Annotated[RerankFiles, Form(media_type=MULTIPART)]
 ) -> JobInfo:
     """The same, from text files in UDLF's formats."""
-    try:
-        reranker = body.method()
-    except ValidationError as error:
-        errors = [{**e, "loc": ("body", "reranker", *e["loc"][1:])} for e in error.errors()]
-        raise RequestValidationError(errors) from None
+    reranker = spec_from_text(Method, "method", "reranker", body.reranker)
     names = udlf.read_names("names", body.names.file.read()) if body.names else None
     inputs = [
         udlf.read(f"{form}[{number}]", form, upload.file.read(), names)

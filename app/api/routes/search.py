@@ -15,10 +15,12 @@ from app.api.models.search import (
     SearchOptions,
     hits_json,
 )
+from app.api.models.subsequences import SubsequenceHits, SubsequenceSearch, subsequence_json
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Name
 from app.api.transport import StrictRoute, engine_of, reply
 from app.service import search as service
+from app.service import subsequences
 
 router = APIRouter(
     prefix="/collections/{name}/search",
@@ -31,9 +33,8 @@ router = APIRouter(
 @router.post("", response_model=Hits)
 async def search(request: Request, name: Name, body: Search) -> Response:
     """The series most like a query, best first."""
-    return await lanes_of(request).searches.run(
-        lambda: reply(_results(request, name, [body.query], body)[0])
-    )
+    lane = lanes_of(request).batches if body.metric else lanes_of(request).searches
+    return await lane.run(lambda: reply(_results(request, name, [body.query], body)[0]))
 
 
 @router.post("/batch", response_model=BatchHits)
@@ -42,6 +43,17 @@ async def search_batch(request: Request, name: Name, body: BatchSearch) -> Respo
     return await lanes_of(request).batches.run(
         lambda: reply({"results": _results(request, name, body.queries, body)})
     )
+
+
+@router.post("/subsequences", response_model=SubsequenceHits)
+async def search_subsequences(request: Request, name: Name, body: SubsequenceSearch) -> Response:
+    """Where a pattern occurs inside the series: exactly the best windows that do not overlap."""
+
+    def find() -> Response:
+        hits = subsequences.search(engine_of(request), name, body.query.pattern(), body.options())
+        return reply({"hits": [subsequence_json(hit, body.include_values) for hit in hits]})
+
+    return await lanes_of(request).batches.run(find)
 
 
 def _results(

@@ -9,6 +9,8 @@ from app.api.lanes import lanes_of
 from app.api.models.base import Text
 from app.api.models.filters import conditions_of
 from app.api.models.series import (
+    Append,
+    Appended,
     Deleted,
     Deletion,
     SeriesPage,
@@ -21,11 +23,12 @@ from app.api.models.series import (
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Cursor, Id, Limit, Name
 from app.api.transport import StrictRoute, engine_of, reply
-from app.service import reading, writing
+from app.service import appending, reading, writing
 
 router = APIRouter(
     prefix="/collections/{name}", tags=["series"], route_class=StrictRoute, responses=declared(404)
 )
+Wait = Annotated[bool, Query(description="Answer when the series are searchable.")]
 STORED = {"model": Upserted, "description": "Stored, and not yet searchable"}
 
 
@@ -34,7 +37,7 @@ async def upsert_series(
     request: Request,
     name: Name,
     body: Upsert,
-    wait: Annotated[bool, Query(description="Answer when the series are searchable.")] = True,
+    wait: Wait = True,
 ) -> Response:
     """Add series, or replace those with the same ids. All are stored, or none."""
 
@@ -44,6 +47,23 @@ async def upsert_series(
         return reply(written._asdict(), 200 if written.searchable else 202)
 
     return await lanes_of(request).writes.run(upsert)
+
+
+@router.post(
+    "/append",
+    response_model=Appended,
+    responses={202: STORED | {"model": Appended}, **declared(409, *BODY_ERRORS)},
+)
+async def append_to_series(
+    request: Request, name: Name, body: Append, wait: Wait = True
+) -> Response:
+    """Add points to the end of a stored series. Sending the same points again is harmless."""
+
+    def append() -> Response:
+        done = appending.append(engine_of(request), name, body.id, body.offset, body.series(), wait)
+        return reply(done._asdict(), 200 if done.searchable else 202)
+
+    return await lanes_of(request).writes.run(append)
 
 
 @router.get("/series", response_model=SeriesPage)
@@ -58,7 +78,8 @@ def list_series(
     after = decode_cursor(cursor, Text) or ""
     page = reading.page(engine_of(request), name, after, limit, include_values)
     items = [
-        series_json(record, values) | {"state": record.state, "error": record.error}
+        series_json(record, values)
+        | {"length": record.length, "state": record.state, "error": record.error}
         for record, values in page.items
     ]
     return reply({"items": items, "next_cursor": encode_cursor(page.last_id)})

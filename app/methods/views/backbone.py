@@ -1,86 +1,130 @@
-"""The early stages of a pretrained timm network, as a frozen feature extractor."""
+"""A pretrained timm network up to some layer, as a frozen feature extractor."""
 
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext
-from functools import cache
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import timm
 import torch
-from timm.models import get_pretrained_cfg
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 from torch.nn import functional
 
-from app.errors import Unavailable
+from app.errors import Invalid, Unavailable
 from app.methods.arrays import Floats
-from app.methods.views import device, plots
+from app.methods.views import device
 
-# Feature maps are averaged over a grid of this side, which keeps roughly where things happen.
-POOLING_GRID = 2
+Shape = tuple[int, int]
+OUTPUT = -1
+KEPT_NETWORKS = 8
 _loading = threading.Lock()
 
 
 class Backbone:
-    def __init__(self, name: str, stage: int) -> None:
-        model = _pretrained(name)
-        config = get_pretrained_cfg(name)
-        stages = ["conv1", "bn1", "act1", "maxpool", *(f"layer{n + 1}" for n in range(stage))]
-        layers = nn.Sequential(*map(model.get_submodule, stages)).eval()
+    def __init__(self, name: str, layer: int, shape: Shape) -> None:
+        source, config = locate(name)
+        options: dict[str, Any] = {"img_size": shape} if config.fixed_input_size else {}
+        if layer == OUTPUT:
+            options |= {"num_classes": 0}
+        else:
+            options |= {"features_only": True, "out_indices": [layer]}
         self.device, self.dtype = device.chosen()
-        self.network = fuse(layers).to(self.device, self.dtype)
-        self.network.to(memory_format=torch.channels_last)
+        self._shape, self._max_images = shape, sys.maxsize
         self._gain = 1 / torch.tensor(config.std, device=self.device)[:, None, None]
         self._offset = -self._gain * torch.tensor(config.mean, device=self.device)[:, None, None]
-        self._max_pixels = sys.maxsize
         # Batches take turns on a GPU, so that each has all of its memory.
         self._turn = threading.Lock() if self.device.type == "cuda" else nullcontext()
+        self._try_out(name, source, options)
+        model = _pretrained(name, source, options).eval()
+        self._channels_last = getattr(model, "output_fmt", None) == "NHWC"
+        self.network = fuse(model) if name.startswith("resnet") else model
+        self.network.to(self.device, self.dtype).to(memory_format=torch.channels_last)
 
-    def describe(self, panel: Floats, plot: str, size: int) -> Floats:
+    def describe(self, panel: Floats, draw: Callable[[Floats], Tensor], pooling: Shape) -> Floats:
         """Draw each series and pool the network's feature maps, in batches that fit the device."""
         parts, done = [], 0
-        with self._turn:
+        with self._turn, torch.inference_mode():
             while done < len(panel):
-                batch = panel[done : done + max(1, self._max_pixels // size**2)]
+                batch = panel[done : done + self._max_images]
                 try:
-                    parts.append(self._describe(batch, plot, size))
+                    parts.append(self._pooled(self._maps(draw(batch)), pooling).cpu().numpy())
                     done += len(batch)
                 except torch.OutOfMemoryError:
                     if len(batch) == 1:
                         detail = "The GPU has no memory left for even one image."
                         raise Unavailable("device_full", detail) from None
-                    self._max_pixels = len(batch) // 2 * size**2
+                    self._max_images = len(batch) // 2
         return np.concatenate(parts)
 
-    @torch.inference_mode()
-    def _describe(self, panel: Floats, plot: str, size: int) -> Floats:
-        images = plots.PLOTS[plot](plots.resized(torch.from_numpy(panel).to(self.device), size))
-        pooled = functional.adaptive_avg_pool2d(self._maps(images).float(), POOLING_GRID)
-        return pooled.flatten(1).sqrt().cpu().numpy()
-
     def _maps(self, images: Tensor) -> Tensor:
-        coloured = torch.addcmul(self._offset, images[:, None], self._gain)
-        maps: Tensor = self.network(coloured.to(self.dtype, memory_format=torch.channels_last))
-        return maps
+        if images.shape[2:] != self._shape:
+            images = functional.interpolate(images, self._shape, mode="bilinear")
+        coloured = torch.addcmul(self._offset, images, self._gain)
+        found = self.network(coloured.to(self.dtype, memory_format=torch.channels_last))
+        maps: Tensor = found[0] if isinstance(found, list) else found
+        return maps.float()
+
+    def _pooled(self, maps: Tensor, pooling: Shape) -> Tensor:
+        if maps.ndim == 4:
+            maps = maps.permute(0, 3, 1, 2) if self._channels_last else maps
+            maps = functional.adaptive_avg_pool2d(maps, pooling).flatten(1)
+        return maps.abs().sqrt().copysign(maps)
+
+    def _try_out(self, name: str, source: str, options: dict[str, Any]) -> None:
+        """On the `meta` device, which computes shapes alone, before any weights are fetched."""
+        try:
+            with torch.device("meta"):
+                model = timm.create_model(source, **options).eval()
+                if patch := getattr(getattr(model, "model", model), "patch_embed", None):
+                    # Or the patches would leave out the image's edge, which is the series' end.
+                    side = getattr(patch, "patch_size", (1,))[0]
+                    height, width = (-(-size // side) * side for size in self._shape)
+                    self._shape = height, width
+                if "img_size" in options:
+                    options["img_size"] = self._shape
+                    model = timm.create_model(source, **options).eval()
+                found = model(torch.zeros(1, 3, *self._shape))
+                assert len(found) == 1, "it has no such layer"
+        except (AssertionError, IndexError, RuntimeError, TypeError, ValueError) as error:
+            detail = f"{name} cannot take this layer or image size: {str(error)[:200]}"
+            raise Invalid("invalid_backbone", detail, field="views") from None
 
 
-def load(name: str, stage: int) -> Backbone:
+def load(name: str, layer: int, shape: Shape) -> Backbone:
     with _loading:
-        return _load(name, stage)
+        return _load(name, layer, shape)
 
 
-@cache
-def _load(name: str, stage: int) -> Backbone:
+def locate(name: str) -> tuple[str, Any]:
+    """What timm is to load, and its configuration: of the operator's folder, or of its registry."""
+    folder = device.options.weights_dir and device.options.weights_dir / name
+    if folder and (folder / "config.json").exists():
+        config = timm.models.load_model_config_from_path(folder)[0]
+        return f"local-dir:{folder}", timm.models.PretrainedCfg(**config)
+    if name not in timm.list_pretrained(f"{name}*") and not timm.is_model_pretrained(name):
+        detail = (
+            f"{name!r} is neither a pretrained model of timm nor a folder in RHYME_WEIGHTS_DIR."
+        )
+        raise Invalid("invalid_backbone", detail, field="views")
+    return name, timm.get_pretrained_cfg(name)
+
+
+@lru_cache(KEPT_NETWORKS)
+def _load(name: str, layer: int, shape: Shape) -> Backbone:
     torch.set_num_threads(1)
-    return Backbone(name, stage)
+    return Backbone(name, layer, shape)
 
 
-def _pretrained(name: str) -> nn.Module:
-    file = device.options.weights_dir and device.options.weights_dir / name / "model.safetensors"
+def _pretrained(name: str, source: str, options: dict[str, Any]) -> nn.Module:
+    if device.options.weights_dir and source == name:
+        file = device.options.weights_dir / name / "model.safetensors"
+        options = options | {"pretrained_cfg_overlay": {"file": str(file), "custom_load": False}}
     try:
-        overlay = {"file": str(file)} if file else None
-        model: nn.Module = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
+        model: nn.Module = timm.create_model(source, pretrained=True, **options)
         return model
     except Exception as error:
         raise Unavailable(

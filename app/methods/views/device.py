@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from app.errors import Unavailable
 
 if TYPE_CHECKING:
     import torch
+    from numpy.typing import NDArray
 
 
 @dataclass
@@ -30,3 +31,9 @@ def chosen() -> "tuple[torch.device, torch.dtype]":
         raise Unavailable("device_missing", "RHYME_DEVICE is cuda, but torch finds no CUDA device.")
     native = torch.cpu._is_avx512_bf16_supported()
     return torch.device("cpu"), torch.bfloat16 if native else torch.float32
+
+
+def on_device(array: "NDArray[Any]") -> "torch.Tensor":
+    import torch
+
+    return torch.from_numpy(array).to(chosen()[0])

@@ -9,34 +9,27 @@ from pydantic import Field
 from app.methods.arrays import Arrays, Floats, Ints
 from app.methods.parallel import kernel
 from app.methods.views.base import View
+from app.methods.views.ranks import rank_edges, ranks
 from app.methods.views.signal import smooth_slopes
 
 MAX_QUANTILES = 16
 POINTS_PER_QUANTILE = 4
-RANK_STEPS = 32
 RANK_SAMPLE = 512
-# Some features are zero but for rounding, which ranking would blow up into noise.
-ROUNDING_MARGIN = 2e-5
 # Many channels get coarser intervals, so that the feature count stays near this.
 MAX_INTERVALS = 512
 
 
 class Quantiles(View):
-    """Quantiles over halves, quarters and so on of a series, its slopes and its spectrum.
-
-    Each is replaced by its rank in the collection, so that no feature's outliers dominate.
-    """
+    """Ranked quantiles over halves, quarters and so on of a series, its slopes and its spectrum."""
 
     kind: Literal["quantiles"]
     depth: int = Field(5, ge=1, le=6, description="Levels of intervals, each half as wide.")
 
     def fit(self, sample: Floats) -> Arrays:
-        levels = (np.arange(RANK_STEPS) + 0.5) / RANK_STEPS
-        ordered = np.sort(self._quantiles(sample[:RANK_SAMPLE]), axis=0)
-        return {"edges": ordered[(levels * len(ordered)).astype(np.int64)] + ROUNDING_MARGIN}
+        return {"edges": rank_edges(self._quantiles(sample[:RANK_SAMPLE]))}
 
     def features(self, panel: Floats, state: Arrays) -> Floats:
-        return _ranks(self._quantiles(panel), state["edges"])
+        return ranks(self._quantiles(panel), state["edges"])
 
     def _quantiles(self, panel: Floats) -> Floats:
         depth = min(self.depth, int(np.log2(MAX_INTERVALS / panel.shape[1])))
@@ -84,13 +77,3 @@ def interval_quantiles(rows: Floats, orders: Ints, spans: Ints) -> Floats:
                 found[i, column] = value - mean * (q % 2)
                 column += 1
     return found
-
-
-@kernel
-def _ranks(values: Floats, edges: Floats) -> Floats:
-    ranks = np.zeros_like(values)
-    for i in range(len(values)):
-        for step in range(len(edges)):
-            for j in range(values.shape[1]):
-                ranks[i, j] += np.float32(values[i, j] > edges[step, j])
-    return ranks

@@ -1,0 +1,117 @@
+"""Searches inside series, and their hits."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+import numpy as np
+from pydantic import BaseModel, Field, model_validator
+
+from app.api.models.base import Request, Text, example
+from app.api.models.filters import Filter, conditions_of
+from app.api.models.search import Hit, Query
+from app.api.models.values import signal_json
+from app.limits import MAX_CHANNELS, MAX_K, MAX_POINTS
+from app.methods.series import Channel, Series
+from app.service import subsequences
+
+Offset = Annotated[int, Field(ge=0, le=MAX_POINTS)]
+
+
+class PatternQuery(Query):
+    """`values`, `channels`, or the `id` of a stored series with a range, which no hit overlaps."""
+
+    start: Offset | None = None
+    end: Offset | None = Field(None, description="Exclusive. By default the series' end.")
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.id is None and (self.start, self.end) != (None, None):
+            raise ValueError("start and end go with an id")
+        if self.vector:
+            raise ValueError("a pattern has no vector")
+        return self
+
+    def pattern(self) -> Series | subsequences.Stretch:
+        return (
+            subsequences.Stretch(self.id, self.start or 0, self.end) if self.id else self.series()
+        )
+
+
+class SubsequenceSearch(Request):
+    model_config = example({"query": {"values": [1.5, 1.8, 2, 0.5]}, "k": 10})
+
+    query: PatternQuery
+    k: int = Field(10, ge=1, le=MAX_K)
+    match: Literal["shape", "level"] = Field(
+        "shape", description="Euclidean distance between z-normalised windows, or plain ones."
+    )
+    filter: Filter | None = None
+    channels: Annotated[list[Text], Field(min_length=1, max_length=MAX_CHANNELS)] | None = Field(
+        None, description="Compare only these. By default all of the query's."
+    )
+    max_distance: float | None = Field(None, ge=0, description="Leave out hits further than this.")
+    max_step: float | None = Field(
+        None,
+        gt=0,
+        description="A longer step in time, in seconds, is a gap. By default ten usual steps.",
+    )
+    include_values: bool = False
+
+    def options(self) -> subsequences.Options:
+        return subsequences.Options(
+            k=self.k,
+            by_shape=self.match == "shape",
+            conditions=conditions_of(self.filter),
+            channels=self.channels or (),
+            max_distance=self.max_distance,
+            max_step=self.max_step,
+            with_values=self.include_values,
+        )
+
+
+class SubsequenceHit(Hit):
+    start: int
+    end: int = Field(description="Exclusive.")
+    start_time: float | None = Field(None, description="Of its first point, in seconds.")
+    end_time: float | None = Field(None, description="Of its last point.")
+    start_timestamp: str | None = Field(None, description="In UTC, if the series has timestamps.")
+    end_timestamp: str | None = None
+
+
+class SubsequenceHits(BaseModel):
+    model_config = example(
+        {
+            "hits": [
+                {
+                    "id": "b",
+                    "start": 120,
+                    "end": 124,
+                    "score": 0.89,
+                    "distance": 0.12,
+                    "label": None,
+                    "metadata": {},
+                }
+            ]
+        }
+    )
+
+    hits: list[SubsequenceHit]
+
+
+def subsequence_json(hit: subsequences.Hit, with_values: bool) -> dict[str, Any]:
+    record, recording, names, span, distance = hit
+    item = {"id": record.id, "start": span.start, "end": span.stop, "score": 1 / (1 + distance)}
+    item |= {"distance": distance, "label": record.label, "metadata": msgspec.Raw(record.metadata)}
+    rows = list(map(recording.names.index, names))
+    if recording.times is not None:
+        for side, offset in (("start", span.start), ("end", span.stop - 1)):
+            if not np.isnan(seconds := float(recording.times[rows[0], offset])):
+                item[f"{side}_time"] = seconds
+                with suppress(ValueError, OverflowError):
+                    if recording.stamped:
+                        item[f"{side}_timestamp"] = datetime.fromtimestamp(seconds, UTC)
+    if with_values:
+        item |= signal_json(Series(tuple(map(Channel, names, recording.values[rows, span]))))
+    return item

@@ -1,0 +1,71 @@
+"""Discovery of methods, and a look at what they make of a series."""
+
+from typing import Annotated, get_args
+
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.models.base import SeriesId
+from app.api.models.inspection import MethodInfo, Methods, SeriesPersistence, SeriesVector
+from app.api.problems import declared
+from app.api.routes.parameters import Name, spec_from_text
+from app.api.transport import StrictRoute, engine_of, reply
+from app.methods.metrics import EveryMetric
+from app.methods.presets import PRESETS
+from app.methods.rerank import Method
+from app.methods.views import EveryView, ImageView
+from app.methods.views.image import SHORT_NAMES
+from app.service import inspection
+
+router = APIRouter(tags=["methods"], route_class=StrictRoute)
+Id = Annotated[SeriesId, Query(examples=["a"])]
+PNG = {"content": {"image/png": {"example": "PNG bytes"}}}
+
+
+@router.get("/methods")
+def list_methods() -> Methods:
+    """Every preset, view, re-ranker and metric, with its parameters."""
+    views, rerankers, metrics = (
+        list(map(MethodInfo.of, get_args(union))) for union in (EveryView, Method, EveryMetric)
+    )
+    presets = list(PRESETS.values())
+    return Methods(
+        presets=presets, views=views, rerankers=rerankers, metrics=metrics, backbones=SHORT_NAMES
+    )
+
+
+@router.get(
+    "/collections/{name}/image", response_class=Response, responses={200: PNG, **declared(404, 409)}
+)
+def get_image(
+    request: Request,
+    name: Name,
+    id: Id,
+    view: Annotated[
+        str | None, Query(max_length=2000, description="An image view's kind, or its JSON.")
+    ] = None,
+) -> Response:
+    """A series as an image view draws it. By default that is the collection's first one."""
+    spec = spec_from_text(ImageView, "kind", "view", view) if view else None
+    wanted = spec.kind if spec and spec.model_fields_set == {"kind"} else spec
+    return Response(inspection.png(engine_of(request), name, id, wanted), media_type="image/png")
+
+
+@router.get(
+    "/collections/{name}/persistence", response_model=SeriesPersistence, responses=declared(404)
+)
+def get_persistence(
+    request: Request,
+    name: Name,
+    id: Id,
+    landscapes: Annotated[int, Query(ge=1, le=20)] = 5,
+    infinite_bar: bool = True,
+) -> Response:
+    """The persistence diagram of each of a series' channels, and the curves that follow from it."""
+    channels = inspection.persistence(engine_of(request), name, id, landscapes, infinite_bar)
+    return reply({"channels": channels})
+
+
+@router.get("/collections/{name}/vector", responses=declared(404, 409))
+def get_vector(request: Request, name: Name, id: Id) -> SeriesVector:
+    """The vector that the collection's views make of a series. It changes with each new fit."""
+    return SeriesVector(vector=inspection.vector(engine_of(request), name, id).tolist())

@@ -1,0 +1,101 @@
+"""The best windows that do not overlap, found by computing only those that their bounds allow."""
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.methods.arrays import Floats, Ints, Mask
+from app.methods.parallel import kernel
+from app.methods.subsequences.bounds import CELL, cell_bounds
+from app.methods.subsequences.pattern import Pattern
+
+
+def matches(
+    tape: Floats,
+    channels: Ints,
+    length: int,
+    avoided: Sequence[Ints],
+    pattern: Pattern,
+    count: int,
+    limit: float,
+) -> list[tuple[float, int]]:
+    """Distances and starts in the first `length` columns of a (channel, time) tape, best first.
+
+    No window touches a (start, stop) row of `avoided`, or spans the place of an empty one.
+    """
+    blocked = np.zeros(length - pattern.length + 1, bool)
+    for stretches in avoided:
+        _block(blocked, stretches, pattern.length)
+    bounds = cell_bounds(tape, channels, pattern, blocked)
+    wanted = pattern.shapes if pattern.by_shape else pattern.values
+    order = bounds.argsort()
+    return _best(tape, channels, wanted, pattern.by_shape, bounds, order, blocked, count, limit)
+
+
+@kernel
+def _block(blocked: Mask, stretches: Ints, length: int) -> None:
+    """The stretches are in order."""
+    done = 0
+    for start, stop in stretches:
+        blocked[max(start - length + 1, done) : stop] = True
+        done = stop
+
+
+@kernel
+def _best(
+    tape: Floats,
+    channels: Ints,
+    wanted: Floats,
+    by_shape: bool,
+    bounds: Floats,
+    order: Ints,
+    blocked: Mask,
+    count: int,
+    limit: float,
+) -> list[tuple[float, int]]:
+    length, found, opened = wanted.shape[1], [(0.0, 0)][:0], 0
+    computed, steps = [(np.inf, 0)], np.empty(length)
+    while len(found) < count:
+        square, start = computed[0]
+        bound = bounds[order[opened]] if opened < len(order) else np.inf
+        if min(square, bound) == np.inf or np.sqrt(min(square, bound)) > limit:
+            break
+        if bound < square:
+            start, opened = order[opened] * CELL, opened + 1
+        else:
+            heapq.heappop(computed)
+            if not blocked[start]:
+                found.append((np.sqrt(square), start))
+                blocked[max(0, start - length + 1) : start + length] = True
+        # A cell offers its best window that is still free.
+        first, best = start // CELL * CELL, (np.inf, 0)
+        for i in range(first, min(first + CELL, len(blocked))):
+            if not blocked[i]:
+                total = 0.0
+                for n in range(len(channels)):
+                    total += _square(tape[channels[n], i : i + length], wanted[n], by_shape, steps)
+                best = (total, i) if total < best[0] else best
+        if best[0] < np.inf:
+            heapq.heappush(computed, best)
+    return found
+
+
+@kernel
+def _square(window: Floats, wanted: Floats, by_shape: bool, steps: Floats) -> float:
+    """NaN across a gap. Differences from the first value lose nothing to a large offset."""
+    total = extent = energy = square = 0.0
+    if not by_shape:
+        for t in range(len(wanted)):
+            square += (window[t] - wanted[t]) ** 2
+        return square
+    for t in range(len(wanted)):
+        steps[t] = step = window[t] - window[0]
+        total, extent = total + step, extent + abs(step)
+    mean, scale = total / len(wanted), 1 / max(extent, 1e-300)
+    for t in range(len(wanted)):
+        energy += ((steps[t] - mean) * scale) ** 2
+    gain = scale * np.sqrt(len(wanted) / energy) if energy != 0 else 0.0
+    for t in range(len(wanted)):
+        square += ((steps[t] - mean) * gain - wanted[t]) ** 2
+    return square
