@@ -36,24 +36,24 @@ def searcher(client: Client, path: str, field: str, **options: Any) -> Callable[
 
 
 def time_dtw(client: Client, count: int, length: int, windows: Sequence[float]) -> None:
-    # The first row is where the peer's matrix function takes the query.
+    # The peer's matrix function takes the query in the last row, and shares the others among cores.
     rows, queries = (
         z_normalised(walks(count + 1, length, 0)),
         z_normalised(walks(QUERIES, length, 1)),
     )
-    path = client.ingest(f"dtw-{length}", "plain", upsert_bodies(rows[1:], 5000))
+    path = client.ingest(f"dtw-{length}", "plain", upsert_bodies(rows[:-1], 5000))
     for window in windows:
         # Its window counts the diagonal too.
         options = {"window": int(window * length) + 1}
 
         def by_matrix(query: Floats, options: dict[str, int] = options) -> str:
-            rows[0] = query
-            block = (0, 1), (1, count + 1)
+            rows[-1] = query
+            block = (0, count), (count, count + 1)
             found = dtw.distance_matrix_fast(rows, block=block, compact=True, **options)
             return f"s{np.argsort(found)[0]}"
 
         def by_pruning(query: Floats, options: dict[str, int] = options) -> str:
-            search = subsequence_search(query, rows[1:], options, use_lb=True, use_c=True)
+            search = subsequence_search(query, rows[:-1], dict(options), use_lb=True, use_c=True)
             return f"s{search.kbest_matches(10)[0].idx}"
 
         ours = searcher(client, f"{path}/search", "id", metric={"kind": "dtw", "window": window})

@@ -103,6 +103,6 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     time_images(4096, 64)
     time_images(512, 224)
-    time_panels(24)
+    time_panels(8)
     time_minirocket(2048, 140)
     time_minirocket(512, 1000)

@@ -4,8 +4,6 @@ The products come from FFTs in float32. Each block is centred and scaled first, 
 remains is taken off, so the bounds hold at any offset and beside any spike.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import fft
 
@@ -16,17 +14,16 @@ from app.methods.subsequences.pattern import Pattern
 # Windows that share one bound.
 CELL = 64
 # Blocks are this long, or a few patterns long, and so many numbers are transformed at once.
-BLOCK, PATTERNS_PER_BLOCK, TASK = 2048, 6, 1 << 16
-# As shares of a block's norm and of its sum of squares.
-PRODUCT_ERROR, SUM_ERROR = 2e-6, 1e-11
-GAP = 1 << 32
+BLOCK, PATTERNS_PER_BLOCK, TASK = 4096, 4, 1 << 17
+# As shares of a block's norm, of its sum of squares, and of the pattern's mean.
+PRODUCT_ERROR, SUM_ERROR, LEVEL_ERROR = 2e-6, 1e-11, 1e-15
 
 
 def cell_bounds(tape: Floats, channels: Ints, pattern: Pattern, blocked: Mask) -> Floats:
     """For each cell of window starts, the least bound among those that are not blocked."""
     length, windows = pattern.length, len(blocked)
-    spare = max(BLOCK - length, min((PATTERNS_PER_BLOCK - 1) * length, max(length, TASK)))
-    size = fft.next_fast_len(length + min(spare, windows + CELL), real=True)
+    wanted = max(BLOCK, min(PATTERNS_PER_BLOCK * length, TASK), 2 * length)
+    size = 1 << (min(wanted, windows + length + CELL) - 1).bit_length()
     hop = (size - length + 1) // CELL * CELL
     filters = fft.rfft(pattern.shapes.astype(np.float32), size).conj()
     least = np.empty(-(-windows // CELL))
@@ -54,19 +51,24 @@ def _frame(values: Floats, hop: int, blocks: Floats, frames: Floats) -> None:
     """Blocks get centred, scaled values, and frames their centre, scale and sum of squares."""
     for b in range(len(blocks)):
         part, block = values[b * hop : b * hop + blocks.shape[1]], blocks[b]
-        total = seen = extent = energy = 0.0
-        for t in range(len(part)):
-            total += part[t] if part[t] == part[t] else 0.0
-            seen += 1.0 if part[t] == part[t] else 0.0
-        centre = total / max(seen, 1)
+        centre, extent, energy = _first_present(part), 0.0, 0.0
         for t in range(len(part)):
             extent += abs(part[t] - centre) if part[t] == part[t] else 0.0
-        scale = max(extent / max(seen, 1), 1e-300)
+        scale = max(extent / len(part), 1e-300)
+        gain = 1 / scale
         for t in range(len(part)):
-            block[t] = value = (part[t] - centre) / scale if part[t] == part[t] else 0.0
+            block[t] = value = (part[t] - centre) * gain if part[t] == part[t] else 0.0
             energy += value * value
         block[len(part) :] = 0
         frames[b, 0], frames[b, 1], frames[b, 2] = centre, scale, energy
+
+
+@kernel
+def _first_present(part: Floats) -> float:
+    for value in part:
+        if value == value:
+            return float(value)
+    return 0.0
 
 
 @kernel
@@ -82,45 +84,70 @@ def _add_bounds(
 ) -> None:
     hop, size = squares.shape[1], products.shape[1]
     sums, energies = np.zeros(size + 1), np.zeros(size + 1)
-    # Counts changes of value in its low half and gaps in its high half.
-    events = np.zeros(size + 1, np.int64)
+    totals, spreads, found = np.empty(hop), np.empty(hop), np.empty(hop)
     for b in range(len(squares)):
         part, (centre, scale, energy) = values[b * hop : b * hop + size], frames[b]
-        _accumulate(part, centre, scale, sums[1:], energies[1:], events[1:])
-        later_sums, later_energies, later_events = sums[length:], energies[length:], events[length:]
-        inner_events, found, product = events[1:], squares[b], products[b]
-        slack, error = SUM_ERROR * energy, PRODUCT_ERROR * np.sqrt(energy * length)
-        own = float(length) if deviation > 0 else 0.0
-        for i in range(min(hop, len(part) - length + 1)):
-            total = later_sums[i] - sums[i]
-            spread = max(later_energies[i] - energies[i] - total * total / length - slack, 0.0)
-            high = product[i] + error
-            if by_shape:
-                # No correlation above 0 is ever understated, and the others count as 0.
-                agreement = np.float32(max(high, 0.0)) / np.sqrt(
-                    np.float32(spread * length + 1e-30)
-                )
-                square = length + own * (1 - 2.00001 * agreement)
-                square = own if later_events[i] == inner_events[i] else square
-            else:
-                shift = max(abs(total * scale / length + (centre - mean)) - 1e-15 * abs(mean), 0.0)
-                varying = (spread * scale - 2 * high * deviation) * scale
-                square = varying + length * (deviation**2 + shift**2) * (1 - 1e-9)
-            gapless = later_events[i] - events[i] < GAP
-            found[i] += max(square, 0.0) if gapless else np.inf
+        count, product, added = min(hop, len(part) - length + 1), products[b], squares[b]
+        _accumulate(part, centre, 1 / scale, sums[1:], energies[1:])
+        later_sums, later_energies, slack = sums[length:], energies[length:], SUM_ERROR * energy
+        for i in range(count):
+            totals[i] = total = later_sums[i] - sums[i]
+            spread = later_energies[i] - energies[i] - total * total * (1 / length) - slack
+            spreads[i] = spread if spread > 0 else 0.0
+        error = PRODUCT_ERROR * np.sqrt(energy * length)
+        if by_shape:
+            _by_shape(product, error, spreads[:count], length, deviation > 0, found)
+        else:
+            level = centre - mean
+            for i in range(count):
+                shift = abs(totals[i] * (scale / length) + level) - LEVEL_ERROR * abs(mean)
+                varying = (spreads[i] * scale - 2 * (product[i] + error) * deviation) * scale
+                steady = deviation * deviation + (shift * shift if shift > 0 else 0.0)
+                found[i] = varying + length * steady * (1 - SUM_ERROR)
+        _settle_runs(part, length, by_shape, deviation > 0, found[:count])
+        for i in range(count):
+            added[i] += found[i] if found[i] > 0 else 0.0
 
 
 @kernel
-def _accumulate(
-    part: Floats, centre: float, scale: float, sums: Floats, energies: Floats, events: Any
-) -> None:
-    total, energy, count, last = 0.0, 0.0, 0, part[0]
+def _accumulate(part: Floats, centre: float, gain: float, sums: Floats, energies: Floats) -> None:
     for t in range(len(part)):
-        present = part[t] == part[t]
-        value = (part[t] - centre) / scale if present else 0.0
-        total, energy = total + value, energy + value * value
-        count, last = count + (int(part[t] != last) if present else GAP), part[t]
-        sums[t], energies[t], events[t] = total, energy, count
+        sums[t] = (part[t] - centre) * gain if part[t] == part[t] else 0.0
+    total = energy = 0.0
+    for t in range(len(part)):
+        total, energy = total + sums[t], energy + sums[t] * sums[t]
+        sums[t], energies[t] = total, energy
+
+
+@kernel
+def _by_shape(
+    products: Floats, error: float, spreads: Floats, length: int, varies: bool, found: Floats
+) -> None:
+    """No correlation above 0 is ever understated, and the others count as 0."""
+    own, tiny = float(length) if varies else 0.0, np.float32(1e-30)
+    for i in range(len(spreads)):
+        high = products[i] + np.float32(error)
+        agreement = (high if high > 0 else tiny) / np.sqrt(np.float32(spreads[i] * length) + tiny)
+        found[i] = length + own * (1 - (2 + PRODUCT_ERROR) * agreement)
+
+
+@kernel
+def _settle_runs(part: Floats, length: int, by_shape: bool, varies: bool, found: Floats) -> None:
+    """Windows with a gap, and flat ones, have known distances. Most blocks have neither."""
+    following, gaps, repeats = part[1:], 0, 0
+    for t in range(len(following)):
+        gaps += following[t] != following[t]
+        repeats += following[t] == part[t]
+    if not gaps and part[0] == part[0] and repeats < length - 1:
+        return
+    gapless = flat = 0
+    for t in range(len(found) + length - 1):
+        gapless = gapless + 1 if part[t] == part[t] else 0
+        flat = flat + 1 if t and part[t] == part[t - 1] else 1
+        if t >= length - 1 and gapless < length:
+            found[t - length + 1] = np.inf
+        elif by_shape and flat >= length:
+            found[t - length + 1] = length * varies
 
 
 @kernel
