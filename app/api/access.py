@@ -15,7 +15,7 @@ from app.errors import Invalid
 from app.settings import Settings, listed
 
 OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
-_SEARCH = re.compile(r"/v1/collections/[^/]+/search(/[a-z]+)?")
+_SEARCH = re.compile(r"/v1/collections/[^/]+/(search(/[a-z]+)?|classify)")
 _HOST = re.compile(r"(?:\[(?P<address>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 
 

@@ -11,9 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app.api.models.base import NO_CONTROL_CHARACTERS, example
+from app.api.models.base import example
 from app.errors import RhymeError
 from app.limits import MAX_MAGNITUDE, MAX_TEXT
+from app.methods.spec import NO_CONTROL_CHARACTERS
 from app.store.database import OUTAGES, outage_reason
 
 MEDIA_TYPE = "application/problem+json"

@@ -38,6 +38,7 @@ def from_array(field: str, form: Form, array: NDArray[Any]) -> Input:
         return Input(field, _checked_lists(field, array))
     if len(array) != array.shape[1]:
         refuse(field, f"a matrix must be square, and it is {len(array)} by {array.shape[1]}")
+    array = _completed(array)
     _refuse_any(field, np.isnan(array), array, "is not a number")
     ordered = array if form == "distances" else -array
     parts = parallel_map(
@@ -79,6 +80,15 @@ def refuse(field: str, cause: str) -> NoReturn:
     raise Invalid("invalid_lists", f"{field}: {cause}.", field=field)
 
 
+def _completed(matrix: NDArray[Any]) -> NDArray[Any]:
+    """A symmetric matrix is often saved as one triangle, with zeros or NaN in the other."""
+    given, below = (matrix != 0) & ~np.isnan(matrix), np.tri(len(matrix), k=-1, dtype=bool)
+    for blank in (below, below.T):
+        if not (given & blank).any() and (given & blank.T).any():
+            return np.where(blank, matrix.T, matrix)
+    return matrix
+
+
 def _checked_lists(field: str, array: NDArray[Any]) -> Ints:
     count = len(array)
     outside = ~((array >= 0) & (array < count))
@@ -90,8 +100,11 @@ def _checked_lists(field: str, array: NDArray[Any]) -> Ints:
     own = np.arange(count, dtype=np.int32)[:, None]
     if not (lists == own).any():
         return np.hstack([own, lists])
-    if (lists[:, :1] == own).mean() < 0.5 and len(np.unique(lists[:, 0])) == count > 2:
-        refuse(field, "the rows seem out of order; row i must be the list of item i")
+    # A duplicate may come before a list's own item. A header or a moved row displaces many.
+    leading = lists[:, 0] == own[:, 0]
+    if leading.mean() < 0.5 or (not leading.all() and len(np.unique(lists[:, 0])) == count):
+        cause = f"row {leading.argmin() + 1} seems out of order"
+        refuse(field, f"{cause}; row i is the list of item i, and there is no header")
     return with_self_first(lists)
 
 

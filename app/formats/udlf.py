@@ -42,6 +42,8 @@ def read(field: str, form: Form, data: bytes, names: list[str] | None) -> Input:
     lines = _lines(field, data)
     if not lines:
         refuse(field, "it is empty")
+    if form == "lists" and len(lines[0].split()) == 1 and lines[0] not in (names or ()):
+        lines = [re.sub("[,;]", " ", line) for line in lines]
     owners = [line.split(maxsplit=1)[0] for line in lines]
     # Names can look like numbers, and then each list shows what it holds by starting with its own.
     if form == "lists" and (owners == names or not _is_number(_spaced(lines[0]).split()[0])):
@@ -82,7 +84,7 @@ def _lines(field: str, data: bytes) -> list[str]:
         lines = data.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         refuse(field, "it is not UTF-8 text")
-    return [line.strip() for line in lines if line.strip(" \t,;")]
+    return [line.strip() for line in lines if re.search(r"[^\s,;]", line)]
 
 
 def _spaced(line: str) -> str:

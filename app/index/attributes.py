@@ -121,14 +121,17 @@ class Attributes:
     def groups(self, field: str) -> Ints:
         return self._column(field).codes.array
 
-    def classes(self, field: str) -> Ints:
-        """A number per value, and -1 where the field is absent."""
-        return np.where(self.matching([Condition(field, "eq", None)]), -1, self.groups(field))
+    def classes(self) -> Ints:
+        """A number per label that a user gave, and -1 for the other rows."""
+        own = [record is not None and record.own_label is not None for record in self.records]
+        return np.where(own, self.groups("label"), -1)
 
     def distinct_groups(self, field: str | None) -> Ints:
         """A number per value. A row without the field is a group of its own."""
-        own = -1 - np.arange(len(self.records))
-        return np.where((classes := self.classes(field)) < 0, own, classes) if field else own
+        alone = -1 - np.arange(len(self.records))
+        if field is None:
+            return alone
+        return np.where(self.matching([Condition(field, "eq", None)]), alone, self.groups(field))
 
     def _column(self, field: str) -> Column:
         with self._making_column:

@@ -10,6 +10,8 @@ from app.index.candidates import FLAT_LIMIT, CandidateIndex, neighbours_on_gpu
 from app.index.cells import Cells
 from app.methods.arrays import Arrays, Floats, Ints, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
+from app.methods.learn.links import LINKS
+from app.methods.metrics.euclidean import euclidean
 from app.methods.parallel import parallel_map, slices
 from app.methods.rerank import AnyReranker, NoReranker
 from app.methods.rerank.context import RADIUS_RANK
@@ -44,8 +46,9 @@ class Graph:
     def context(self, reranker: AnyReranker) -> Arrays:
         if isinstance(reranker, NoReranker) or len(self.distinct) < MIN_NODES:
             return {}
-        reranker.check_size(len(self.distinct))
-        inputs = self._lists(reranker.list_depth(len(self.distinct), len(self._fused_columns) or 1))
+        sizes = len(self.distinct), len(self._fused_columns) or 1
+        reranker.check_size(*sizes)
+        inputs = self._lists(reranker.list_depth(*sizes))
         lists = reranker.rerank(*inputs)
         nearest = lists if self._fused_columns else inputs[0]
         rim, vectors = nearest[:, min(RADIUS_RANK, lists.shape[1] - 1)], self.distinct
@@ -56,8 +59,28 @@ class Graph:
         return {
             "lists": lists,
             "radii": np.concatenate(radii) * vectors.shape[1] ** 0.5,
-            "nodes": self._nodes[1].astype(np.int32),
+            "nodes": self.nodes.astype(np.int32),
         }
+
+    def direct(self, depth: int) -> tuple[Ints, Floats]:
+        """The distinct vectors' nearest, and the distances to them."""
+        vectors, depth = self.distinct, min(depth, len(self.distinct))
+        lists = self._whole(depth) if self._fused_columns else self._lists(depth)[0]
+        return lists, np.array(
+            [euclidean(v, vectors, row, 0) for v, row in zip(vectors, lists, strict=True)]
+        )
+
+    def rankings(self, reranker: AnyReranker, depth: int) -> list[Ints]:
+        """The distinct vectors' direct lists, and their re-ranked ones if there are any."""
+        if not isinstance(reranker, NoReranker):
+            reranker = reranker.model_copy(update={"depth": max(depth, reranker.least_depth)})
+        context = self.context(reranker)
+        return [self.direct(LINKS + 1)[0], *([context["lists"]] if context else [])]
+
+    @property
+    def nodes(self) -> Ints:
+        """Each vector's number among the distinct ones."""
+        return self._nodes[1]
 
     @cached_property
     def distinct(self) -> Floats:

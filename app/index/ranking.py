@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.index.attributes import Condition
+from app.index.novelty import Novelty, isolation
 from app.index.replica import Replica
 from app.index.scans import Scan
 from app.index.vectors import Nearest, Subset
-from app.methods.arrays import Floats, Ints
+from app.methods.arrays import Floats, Ints, Mask
 from app.methods.metrics import Metric
 from app.methods.parallel import parallel_map
 from app.methods.rerank.context import SEEDS, scores
@@ -25,6 +26,7 @@ from app.store.series import Record
 SPARE = 8
 WIDENING = 8
 NO_ROW = -1
+KEPT_NOVELTIES = 16
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Options:
     rerank: bool | None = None
     channels: Sequence[str] = ()
     metric: Metric | None = None
+    novelty: bool = False
 
 
 class Probe(NamedTuple):
@@ -57,16 +60,44 @@ class Hit(NamedTuple):
 class Ranking:
     """One request's search of a replica. The caller holds the replica's lock."""
 
-    def __init__(self, replica: Replica, options: Options, scan: Scan | None = None) -> None:
-        """A `scan` replaces the collection's own distance, and then nothing is re-ranked."""
-        self._replica, self._options, self._scan = replica, options, scan
-        self._context = None if options.rerank is False or scan else replica.context
-        self._spread = 1.0 if scan else replica.vectors.frame.spread
+    def __init__(self, replica: Replica, options: Options, among: Mask | None = None) -> None:
+        self._replica, self._options = replica, options
+        self._scan: Scan | None = None
+        self._context = None if options.rerank is False else replica.context
+        self._spread, self._records = replica.vectors.frame.spread, replica.attributes.records
         self._groups = replica.attributes.groups(options.group_by) if options.group_by else None
         self._allowed = replica.live
-        if options.conditions:
-            matching = replica.attributes.matching(options.conditions)
+        if options.conditions or among is not None:
+            matching = replica.attributes.matching(options.conditions) if among is None else among
             self._allowed = Subset(replica.live.mask & matching)
+
+    def detach(self) -> Sequence[Record | None]:
+        """Copy what writes would change, so that a long scan can do without the lock."""
+        self._records, self._allowed = self._records.copy(), Subset(self._allowed.mask.copy())
+        self._groups = None if self._groups is None else self._groups.copy()
+        return self._records
+
+    def scanned(self, scan: Scan, probes: Sequence[Probe]) -> list[list[Hit]]:
+        """By another distance than the collection's, so nothing is re-ranked."""
+        self._scan, self._context, self._spread = scan, None, 1.0
+        return self.hits(probes)
+
+    def novelties(self, probes: Sequence[Probe]) -> list[float | None]:
+        """Among the series that the filter keeps, if there are at least two."""
+        replica, among = self._replica, self._allowed
+        if among.size < 2:
+            return [None] * len(probes)
+        key = repr(self._options.conditions)
+        if (novelty := replica.novelties.get(key)) is None:
+            if len(replica.novelties) >= KEPT_NOVELTIES:
+                replica.novelties.clear()
+            novelty = replica.novelties[key] = Novelty.among(
+                replica.vectors, among, replica.digests.array
+            )
+        queries, own_rows = np.array([p.subject for p in probes]), [p.own_row for p in probes]
+        return list(
+            novelty.quantiles(isolation(replica.vectors, among, queries, own_rows)).tolist()
+        )
 
     def allowed_rows(self) -> Ints:
         return np.flatnonzero(self._allowed.mask)
@@ -100,7 +131,7 @@ class Ranking:
                 beyond = scores(found.bound, self._spread, 0.0 if self._context else None)
                 if distances[best[-1]] < found.bound or found_scores[best[-1]] > beyond:
                     break
-        records: Any = map(self._replica.attributes.records.__getitem__, rows[best].tolist())
+        records: Any = map(self._records.__getitem__, rows[best].tolist())
         return list(map(Hit, records, found_scores[best].tolist(), distances[best].tolist()))
 
     def _order(self, probe: Probe, rows: Ints, distances: Floats, scores: Floats) -> Ints:

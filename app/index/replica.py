@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from app.index.attributes import Attributes
 from app.index.cells import Cells
+from app.index.novelty import Novelty
 from app.index.vectors import Subset, Vectors
 from app.methods.arrays import Arrays, Floats, unnested
 from app.methods.frame import Frame
@@ -45,6 +46,8 @@ class Replica:
         self.attributes = Attributes()
         self.keys, self.digests, self._live = Growing(np.int64), Growing(np.int64), Growing(bool)
         self.row_of_id: dict[str, int] = {}
+        # By filter, until the next change.
+        self.novelties: dict[str, Novelty] = {}
         self._row_of_digest: dict[int, int] = {}
         self._row_of_key: dict[int, int] = {}
         for segment in built:
@@ -70,6 +73,7 @@ class Replica:
             self.row_of_id.update(zip((r.id for r in changes.records), rows, strict=True))
             self._live.array[rows] = True
             self.live = Subset(self._live.array)
+            self.novelties.clear()
             self.version = changes.version
 
     def _append(self, segment: Segment) -> None:

@@ -9,9 +9,11 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from app.methods.arrays import Arrays, Floats, distinct_rows, nested, unnested
-from app.methods.encoder import ChannelEncoder, Encoder
+from app.methods.encoder import ChannelEncoder, Encoder, features_of
 from app.methods.intake import Intake, Layout
 from app.methods.layout import VALUE_LIMIT, Grid, Normalize, Scaling
+from app.methods.parallel import slices
+from app.methods.series import Series
 from app.methods.views.base import View
 from app.methods.views.quantiles import Quantiles
 from app.methods.views.raw import Raw
@@ -130,6 +132,16 @@ class Embedder:
         panel = self.layout.panel(batch.gridded)
         blocks = zip(self._blocks, self.encoders, strict=True)
         return self._joined([encode(_panels(b, panel, batch.readings)) for b, encode in blocks])
+
+    def features(self, batch: Intake) -> list[Floats]:
+        """Of each view before its projection, unless channels are fused."""
+        views, panel = self.recipe.views, self.layout.panel(batch.gridded)
+        panels = [batch.readings.get(n, panel) for n in range(len(views))]
+        return features_of(views, [self.state_of(view) or {} for view in views], panels)
+
+    def embed_series(self, batch: Sequence[Series]) -> Floats:
+        parts = slices(len(batch), self.layout.most_at_once)
+        return np.concatenate([self.embed(self.layout.intake(batch[part])) for part in parts])
 
     def _joined(self, parts: Sequence[Floats]) -> Floats:
         if len(parts) == 1:

@@ -22,6 +22,7 @@ VIEW_LENGTHS = (16, 1024)
 LINEAR_RANGE = 32
 # In deviations. Squares and sums of such values still fit float32.
 READING_LIMIT = 1e12
+MAX_INTAKE_BYTES = 128_000_000
 
 
 class Intake(NamedTuple):
@@ -60,6 +61,18 @@ class Layout:
             if self._readers:
                 readings.append(self._read(self.normalised(series)))
         return Intake(np.array(rows), self._stacked(readings))
+
+    def inputs(self, batch: Iterable[Series]) -> Floats:
+        """The panel of a layout's only view."""
+        intake = self.intake(batch)
+        return intake.readings[0] if intake.readings else self.panel(intake.gridded)
+
+    @cached_property
+    def most_at_once(self) -> int:
+        """How many series a fit or a batch can afford to take in."""
+        readings = self.generated(1)[1].values() if self._readers else ()
+        size = 8 * len(self.grid.channels) * self.grid.length + sum(r.nbytes for r in readings)
+        return max(1, MAX_INTAKE_BYTES // size)
 
     def normalised(self, series: Series) -> Series:
         """At its own lengths and times, with the grid's channels."""

@@ -1,5 +1,7 @@
 """A series as it was sent, and its values on an even grid."""
 
+import re
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +10,11 @@ from app.methods.arrays import Floats
 
 # The name of the one channel of a series that was sent as plain `values`.
 UNNAMED = ""
+_LEAP_SECOND = re.compile(":59:60")
 # With more points per step than this, a step is the plain mean of its own, which saves memory.
 LONG = 256
+# A step in time this many times the usual one is a gap.
+GAP_STEPS, STEP_SAMPLE = 10, 100_000
 
 
 class Channel(NamedTuple):
@@ -37,12 +42,29 @@ class Series(NamedTuple):
     vector: Floats | None = None
 
 
+def seconds_of(timestamp: str) -> float:
+    try:
+        text, leap_seconds = _LEAP_SECOND.subn(":59:59", timestamp.upper())
+        moment = datetime.fromisoformat(text)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() + leap_seconds
+    except ValueError:
+        raise ValueError(f"{timestamp[:40]!r} is not a time like 2026-01-31T08:00:00Z") from None
+
+
 def time_span(series: Series) -> tuple[float, float] | None:
     """The earliest and latest time over all channels that have times."""
     timed = [channel.times for channel in series.channels if channel.times is not None]
     if not timed:
         return None
     return min(float(times.min()) for times in timed), max(float(times.max()) for times in timed)
+
+
+def gap_limit(times: Floats) -> float:
+    """The longest step in time that is not a gap."""
+    steps = np.abs(np.diff(times))
+    moving = steps[steps > 0]
+    sample = moving[:: 1 + len(moving) // STEP_SAMPLE]
+    return GAP_STEPS * float(np.median(sample)) if len(sample) else np.inf
 
 
 def observations(channel: Channel, span: tuple[float, float] | None) -> tuple[Floats, Floats]:

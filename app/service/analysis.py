@@ -1,13 +1,18 @@
 """What the jobs that analyse a collection share."""
 
+import time
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 from sqlalchemy import Connection
 
 from app.errors import Invalid
+from app.index.attributes import Attributes, Condition
+from app.index.filters import Filter, conditions_of
 from app.methods.arrays import Floats
 from app.methods.embedder import Recipe
 from app.methods.parallel import slices
@@ -16,8 +21,10 @@ from app.service import results
 from app.service.attempt import Attempt
 from app.service.embedding import BATCH, segment_of
 from app.service.fits import Fit, Sample, sample_records
+from app.service.reading import matching_pages
 from app.service.results import Result
-from app.store import collections, generations, series
+from app.service.schedule import BUILD, EMBED, REFRESH
+from app.store import collections, generations, jobs, series
 from app.store.collections import Collection
 from app.store.series import Record, State
 
@@ -44,23 +51,41 @@ class Analysis(Spec):
         results.finish(attempt, cls.model_validate(attempt.job.parameters).result(attempt))
 
 
+class FilteredAnalysis(Analysis):
+    filter: Filter | None = Field(None, description="Work on these series only.")
+    seed: int = Field(0, ge=0, le=2**31 - 1)
+
+    def conditions(self) -> list[Condition]:
+        return conditions_of(self.filter)
+
+    def covered(self, connection: Connection, collection: Collection) -> list[Record]:
+        pages = matching_pages(connection, collection, self.conditions())
+        return [record for page in pages for record in page]
+
+
 class Embedded(NamedTuple):
     fit: Fit
     records: list[Record]
     vectors: Floats
 
+    def by_digest(self) -> "Embedded":
+        """An order that depends neither on ids nor on arrival."""
+        order = np.argsort([record.digest for record in self.records], kind="stable")
+        return Embedded(self.fit, [self.records[row] for row in order], self.vectors[order])
+
 
 class Snapshot:
     """A collection's searchable series at one moment, in order of arrival."""
 
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: Attempt, conditions: Sequence[Condition]) -> None:
         self._engine = engine = attempt.engine
         with engine.database.read() as connection:
             self.collection = collection = collections.get(connection, attempt.collection_id)
             generation = generations.current(connection, collection)
-            if generation is None or not collection.searchable:
-                raise Invalid("empty_collection", "The collection has no searchable series.")
-            self.records = sorted(series.searchable_since(connection, collection, 0))
+            every = sorted(series.searchable_since(connection, collection, 0))
+            self.records = list(compress(every, Attributes(every).matching(conditions)))
+            if generation is None or not self.records:
+                raise Invalid("empty_collection", "There is no searchable series to work on.")
             fit, keys = engine.fits.of(connection, generation), [r.key for r in self.records]
             vectors = np.empty((len(keys), len(fit.frame.centre)), fit.embedder.dtype)
             wanted = np.array(keys)
@@ -90,14 +115,14 @@ class Snapshot:
 
 
 def _wait_for_backlog(attempt: Attempt) -> None:
-    """A job covers every series that was sent before it started, even without waiting."""
-    keys = None
-    while True:
-        seen = attempt.engine.changed.count
-        with attempt.engine.database.read() as connection:
-            collection = collections.get(connection, attempt.collection_id)
-            keys = range(collection.next_key) if keys is None else keys
-            if not (collection.pending and series.any_pending(connection, collection, keys)):
-                return
-        attempt.checkpoint(0)
-        attempt.engine.changed.wait(seen, BACKLOG_POLL_SECONDS)
+    """A job sees every write and setting that came before it, and the build that those call for."""
+    for kind in (EMBED, REFRESH, BUILD):
+        began = time.time()
+        while True:
+            seen = attempt.engine.changed.count
+            with attempt.engine.database.read() as connection:
+                oldest = jobs.active(connection, attempt.collection_id, kind)
+            if oldest is None or oldest.created_at > began:
+                break
+            attempt.checkpoint(0)
+            attempt.engine.changed.wait(seen, BACKLOG_POLL_SECONDS)

@@ -1,5 +1,6 @@
 """Appending to a stored series, at a cost that does not grow with its length."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from app.store.tails import Tail, Timing
 FULL_PIECE = 1024
 # Growth by less than one step of the longest grid does not show in a whole-series vector.
 VISIBLE_GROWTH = 1 / VIEW_LENGTHS[1]
+# A series counts toward the next build each time that it has grown so much.
+CHURN_GROWTH = 1.25
 
 
 class Appended(NamedTuple):
@@ -36,7 +39,6 @@ def append(
     engine: Engine, name: str, series_id: str, offset: int, sent: Series, wait: bool
 ) -> Appended:
     """Points that are already there, as after a retry, are checked and skipped."""
-    job = None
     with engine.changing(name) as (connection, collection):
         record = find(connection, collection, series_id)
         tail = tails.get(connection, collection, record) or _first_tail(
@@ -61,15 +63,24 @@ def append(
             _store(connection, collection, record, tail, Piece(tail.pieces, length, new))
             if points >= tail.sealed_points * (1 + VISIBLE_GROWTH):
                 tail.sealed, tail.sealed_points = tail.pieces, points
-                job = queue_refresh(connection, collection, record)
+            collection.churn += _size_class(points) > _size_class(
+                points - count * len(new.channels)
+            )
             starts = [t for t in (record.start_time, *(time_span(new) or ())) if t is not None]
             tails.save(connection, collection, record, tail, min(starts, default=None))
+        # An earlier refresh may still be under way, or have failed.
+        behind = record.pieces < tail.sealed
+        job = queue_refresh(connection, collection, record) if behind else None
     awaited = [] if record.state == State.SEARCHABLE else [record.key]
     searchable = not (job or awaited)
     if wait and not searchable:
         searchable = until_searchable(engine, collection.id, awaited) if awaited else True
         searchable = searchable and (job is None or until_ended(engine, job))
     return Appended(count, length + count, searchable)
+
+
+def _size_class(points: int) -> int:
+    return int(math.log(points, CHURN_GROWTH))
 
 
 def _first_tail(connection: Connection, collection: Collection, record: Record) -> Tail:

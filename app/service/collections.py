@@ -15,7 +15,7 @@ from app.methods.views import AnyView
 from app.service.contents import check_stored, check_views
 from app.service.engine import Engine
 from app.service.jobs import cancel_build
-from app.service.schedule import BUILD, build_need
+from app.service.schedule import BUILD, REFRESH, build_need
 from app.store import collections, jobs
 from app.store.collections import Collection
 
@@ -101,5 +101,6 @@ def delete(engine: Engine, name: str) -> None:
 
 def _describe(engine: Engine, connection: Connection, collection: Collection) -> Description:
     overdue = collection.build_error and build_need(connection, collection)
-    busy = collection.pending or overdue or jobs.active(connection, collection.id, BUILD)
+    working = (jobs.active(connection, collection.id, kind) for kind in (BUILD, REFRESH))
+    busy = collection.pending or overdue or any(working)
     return Description(collection, ready=not busy and engine.replicas.settled(collection))

@@ -77,15 +77,14 @@ def segment_of(
 ) -> Segment:
     """Vectors for the keys of `digests` that still exist. Adds the ones it computes to `known`."""
     wanted = [key for key, digest in digests.items() if digest not in known]
-    with engine.database.read() as connection:
-        distinct = {r.digest: r for r in series.by_keys(connection, collection, wanted)}
-        records = sorted(distinct.values(), key=lambda record: record.source)
-        stream = series.embedded_values(connection, collection.id, records)
-        batch = fit.embedder.layout.intake(values for _, values in stream)
-    if records:
-        known.update(
-            zip((record.digest for record in records), vectors_of(fit, batch), strict=True)
-        )
+    for part in slices(len(wanted), fit.embedder.layout.most_at_once):
+        with engine.database.read() as connection:
+            distinct = {r.digest: r for r in series.by_keys(connection, collection, wanted[part])}
+            records = sorted(distinct.values(), key=lambda record: record.source)
+            stream = series.embedded_values(connection, collection.id, records)
+            batch = fit.embedder.layout.intake(values for _, values in stream)
+        if records:
+            known.update(zip((r.digest for r in records), vectors_of(fit, batch), strict=True))
     found = {key: digest for key, digest in digests.items() if digest in known}
     vectors = np.array([known[digest] for digest in found.values()], fit.embedder.dtype)
     return Segment(

@@ -1,5 +1,6 @@
 """The job that measures, by a collection's labels, which views and re-rankers suit it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, get_args
@@ -11,25 +12,25 @@ from sqlalchemy import Connection
 from app.errors import Invalid
 from app.index.attributes import Attributes, field_value
 from app.index.graph import Graph
-from app.limits import MAX_K, MAX_METRICS, MAX_TEXT, MAX_VIEWS
+from app.limits import MAX_JOB_STEPS, MAX_K, MAX_METRICS, MAX_VIEWS
 from app.methods.arrays import Floats, Ints
 from app.methods.embedder import Fusion, Recipe
 from app.methods.measures import Truth
 from app.methods.metrics import AnyMetric
-from app.methods.metrics.comparison import Comparison
+from app.methods.metrics.comparison import Comparison, check_steps
 from app.methods.metrics.euclidean import euclidean
 from app.methods.ordering import ascending, descending
 from app.methods.presets import Config
 from app.methods.rerank import AnyMethod, AnyReranker, Method, NoReranker
 from app.methods.rerank.context import SEEDS, Context, scores
+from app.methods.spec import Text
 from app.methods.views import AnyView
 from app.methods.views.raw import Raw
-from app.service.analysis import Analysis, Embedded, Snapshot
+from app.service.analysis import Embedded, FilteredAnalysis, Snapshot
 from app.service.attempt import Attempt
 from app.service.comparing import ShapeCache
 from app.service.contents import check_stored
 from app.service.results import Result
-from app.store import series
 from app.store.collections import Collection
 from app.store.series import Record
 
@@ -37,7 +38,7 @@ EUCLIDEAN = Recipe([Raw(kind="raw")], "series")
 NO_RERANKER = NoReranker(method="none")
 
 
-class Evaluate(Analysis):
+class Evaluate(FilteredAnalysis):
     """Scores views and re-rankers by how well stored series find others with their label."""
 
     kind: Literal["evaluate"]
@@ -55,20 +56,19 @@ class Evaluate(Analysis):
     )
     k: int = Field(10, ge=1, le=MAX_K, description="For precision and recall.")
     queries: int = Field(500, ge=1, le=100_000, description="At most so many are sampled.")
-    group_by: str | None = Field(
+    group_by: Text | None = Field(
         None,
-        min_length=1,
-        max_length=MAX_TEXT,
         description="Leave out hits that share the query's value of this metadata field.",
     )
-    seed: int = Field(0, ge=0, le=2**32 - 1)
 
     def prepare(self) -> None:
         for view in self.views or ():
             view.prepare()
 
     def check(self, connection: Connection, collection: Collection) -> None:
-        counts = series.label_counts(connection, collection).values()
+        counts = Counter(
+            filter(None, (r.own_label for r in self.covered(connection, collection)))
+        ).values()
         if len(counts) < 2 or max(counts) < 2:
             detail = "It takes two different labels, and two series that share one, to evaluate."
             raise Invalid("too_few_labels", detail)
@@ -77,7 +77,7 @@ class Evaluate(Analysis):
             reranker.check_size(collection.size)
 
     def result(self, attempt: Attempt) -> Result:
-        snapshot = Snapshot(attempt)
+        snapshot = Snapshot(attempt, self.conditions())
         config = Config.model_validate(snapshot.collection.config)
         asked = self._sampled(snapshot.records)
         rerankers = [NO_RERANKER, *self._rerankers(config)]
@@ -85,13 +85,18 @@ class Evaluate(Analysis):
         if all(record.length for record in snapshot.records):
             trials.insert(0, (EUCLIDEAN, [NO_RERANKER]))
         rows, steps = list[dict[str, Any]](), len(trials) + len(self.metrics)
-        for number, (recipe, tried) in enumerate(trials):
+        # These go first, since they may be refused.
+        first = len(self.metrics)
+        by_metric = list(
+            self._metric_rows(attempt, snapshot, asked, attempt.stage(0, first / steps))
+        )
+        for number, (recipe, tried) in enumerate(trials, start=first):
             progress = attempt.stage(number / steps, (number + 1) / steps)
             embedded = snapshot.embedded(recipe, lambda share: progress(share / 2))  # noqa: B023
             name = "baseline" if recipe is EUCLIDEAN else "+".join(v.kind for v in recipe.views)
             rows += self._rows(name, embedded, tried, asked, progress)
         best = max(rows, key=lambda row: row["map"])["settings"]
-        rows += self._metric_rows(attempt, snapshot, asked, attempt.stage(len(trials) / steps, 1))
+        rows += by_metric
         rows.sort(key=lambda row: -row["map"])
         summary = {"series": len(snapshot.records), "queries": len(asked), "k": self.k}
         return Result(rows, summary | {"best": best})
@@ -153,6 +158,8 @@ class Evaluate(Analysis):
             queries = [
                 r for r in truth.answerable() if records[r].key in asked and comparison.present[r]
             ]
+            work = comparison.steps(list(map(comparison.stored, queries)), np.arange(len(records)))
+            check_steps(work, MAX_JOB_STEPS)
             checkpoint = partial(progress, number / len(self.metrics))
             found = truth.mean_measures(queries, partial(_list_by, comparison, checkpoint), self.k)
             label = {"name": metric.kind, "reranker": "none", "fusion": "none", "gain": 0.0}
@@ -171,7 +178,7 @@ class Evaluate(Analysis):
 
     def _truth(self, records: Sequence[Record]) -> Truth:
         attributes = Attributes(records)
-        return Truth(attributes.classes("label"), attributes.distinct_groups(self.group_by))
+        return Truth(attributes.classes(), attributes.distinct_groups(self.group_by))
 
 
 def _list_by(comparison: Comparison, checkpoint: Callable[[], None], row: int) -> Ints:

@@ -14,6 +14,7 @@ from app.methods.embedder import Embedder, Recipe
 from app.methods.encoder import MAX_SAMPLE
 from app.methods.frame import Frame
 from app.methods.intake import Intake, Layout, grid_for
+from app.methods.layout import Scaling
 from app.methods.presets import Config
 from app.methods.series import Series
 from app.store import generations, series
@@ -21,8 +22,6 @@ from app.store.collections import Collection
 from app.store.generations import Generation
 from app.store.series import Record
 
-# Wide series get a smaller sample, which bounds the memory of a fit.
-MAX_SAMPLE_NUMBERS = 16_000_000
 CACHED_FITS = 16
 
 
@@ -31,6 +30,11 @@ class Fit:
     id: str
     embedder: Embedder
     frame: Frame
+
+    @classmethod
+    def restore(cls, id: str, recipe: Recipe, channels: Sequence[str], arrays: Arrays) -> "Fit":
+        embedder = Embedder.restore(recipe, channels, unnested("embedder", arrays))
+        return cls(id, embedder, Frame.restore(unnested("frame", arrays)))
 
     def arrays(self) -> Arrays:
         return nested("embedder", self.embedder.arrays()) | nested("frame", self.frame.arrays())
@@ -52,7 +56,8 @@ class Sample:
         records: Sequence[Record],
     ) -> "Sample":
         grid = grid_for(recipe.views, collection.channels, [record.length for record in records])
-        records = records[: MAX_SAMPLE_NUMBERS // (max(len(grid.channels), 1) * grid.length)]
+        unscaled = Scaling.fit("series", np.empty((0, len(grid.channels))))
+        records = records[: Layout(recipe.views, grid, unscaled).most_at_once]
 
         def stream() -> Iterator[Series]:
             return (
@@ -109,10 +114,7 @@ class Fits:
             if fit := self._cache.get(generation.fit_id):
                 return fit
         arrays = generations.get_arrays(connection, generation.id, "fit")
-        embedder = Embedder.restore(
-            recipe_of(generation), generation.channels, unnested("embedder", arrays)
-        )
-        fit = Fit(generation.fit_id, embedder, Frame.restore(unnested("frame", arrays)))
+        fit = Fit.restore(generation.fit_id, recipe_of(generation), generation.channels, arrays)
         with self._lock:
             self._cache[fit.id] = fit
         return fit

@@ -9,7 +9,7 @@ from PIL import Image as Picture
 
 from app.errors import Conflict, Invalid
 from app.methods.arrays import Arrays, Floats
-from app.methods.intake import VIEW_LENGTHS, Layout
+from app.methods.intake import RAW_MAX_NUMBERS, VIEW_LENGTHS, Layout
 from app.methods.series import Series, on_grid, time_span
 from app.methods.topology import CURVES, LEVELS, Diagrams
 from app.methods.views import ImageView
@@ -37,7 +37,7 @@ def png(engine: Engine, name: str, series_id: str, wanted: Image | str | None) -
     grid = replace(grid, length=int(np.clip(grid.length, *VIEW_LENGTHS)))
     layout = Layout([view], grid, fit.embedder.layout.scaling)
     state = fit.embedder.state_of(view) or _fitted(engine, name, layout)
-    image = view.draw(_panel(layout, [values]), state)[0].cpu().numpy()
+    image = view.draw(layout.inputs([values]), state)[0].cpu().numpy()
     pixels = np.rint(255 * image).astype(np.uint8).transpose(1, 2, 0)
     Picture.fromarray(pixels.squeeze()).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
@@ -46,12 +46,13 @@ def png(engine: Engine, name: str, series_id: str, wanted: Image | str | None) -
 def persistence(
     engine: Engine, name: str, series_id: str, landscapes: int, infinite_bar: bool
 ) -> list[dict[str, Any]]:
-    """Of each channel at its own length."""
+    """Of each channel at its own length, as far as the ensembles compare it so."""
     _, values = reading.get(engine, name, series_id)
     _check_values(series_id, values)
     found = []
     for channel in values.channels:
-        row = np.nan_to_num(on_grid(channel, time_span(Series((channel,))), len(channel.values)))
+        length = min(len(channel.values), RAW_MAX_NUMBERS)
+        row = np.nan_to_num(on_grid(channel, time_span(Series((channel,))), length))
         diagram = Diagrams.of([row[None]], infinite_bar)
         counts = np.bincount(diagram.bars @ [LEVELS + 1, 1])
         bars = [
@@ -87,11 +88,6 @@ def _check_values(series_id: str, values: Series) -> None:
         raise Invalid("view_mismatch", f"Series {series_id!r} has no values.", series=series_id)
 
 
-def _panel(layout: Layout, batch: Any) -> Floats:
-    intake = layout.intake(batch)
-    return intake.readings[0] if intake.readings else layout.panel(intake.gridded)
-
-
 def _fitted(engine: Engine, name: str, layout: Layout) -> Arrays:
     (view,) = layout.views
     if type(view).fit is View.fit:
@@ -102,4 +98,4 @@ def _fitted(engine: Engine, name: str, layout: Layout) -> Arrays:
         if not records:
             raise Conflict("not_fitted", "No series is searchable yet, so no scale is known.")
         stream = series.embedded_values(connection, collection.id, records)
-        return view.fit(_panel(layout, (values for _, values in stream)))
+        return view.fit(layout.inputs(values for _, values in stream))

@@ -34,8 +34,10 @@ def analyse(engine: Engine, name: str, analysis: Analysis) -> Described:
         if not collection.size:
             raise Invalid("empty_collection", "The collection has no series.")
         analysis.check(connection, collection)
+    # A filter tells a condition on null from no condition by what is set.
+    parameters = analysis.model_dump(exclude_unset=True, by_alias=True)
     with engine.changing(collection.id) as (connection, _):
-        job = jobs.add(connection, collection.id, analysis.kind, analysis.model_dump())
+        job = jobs.add(connection, collection.id, analysis.kind, parameters)
     return Described(job, name)
 
 

@@ -7,9 +7,11 @@ from sqlalchemy import Connection
 
 from app.service import building, embedding, refreshing, reranking
 from app.service.attempt import Attempt
+from app.service.classification import Classify
+from app.service.clustering import Cluster
 from app.service.evaluation import Evaluate
 from app.service.listing import RankedLists
-from app.service.schedule import BUILD, EMBED
+from app.service.schedule import BUILD, EMBED, REFRESH
 from app.store.collections import Collection
 from app.store.jobs import Job
 
@@ -27,12 +29,12 @@ class Kind(NamedTuple):
     divisible: Callable[[Job], bool] = lambda _: False
 
 
-AnyAnalysis = Evaluate | RankedLists
+AnyAnalysis = Classify | Cluster | Evaluate | RankedLists
 
 KINDS = {
     EMBED: Kind("ingest", embedding.embed, embedding.give_up, embedding.divisible),
     BUILD: Kind("build", building.build, building.give_up),
-    refreshing.KIND: Kind("ingest", refreshing.refresh),
+    REFRESH: Kind("ingest", refreshing.refresh),
     reranking.KIND: Kind("analysis", reranking.run),
     **{analysis.tag(): Kind("analysis", analysis.run) for analysis in get_args(AnyAnalysis)},
 }

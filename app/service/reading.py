@@ -1,18 +1,21 @@
 """Getting and listing stored series."""
 
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from app.errors import NotFound
+from app.index.attributes import Attributes, Condition
 from app.limits import MAX_RETURNED_POINTS
 from app.methods.series import Series
 from app.service.engine import Engine
 from app.store import collections, series
 from app.store.collections import Collection
 from app.store.series import Record
+
+SCAN_PAGE = 20_000
 
 
 class Page(NamedTuple):
@@ -45,6 +48,15 @@ def page(engine: Engine, name: str, after: str, limit: int, with_values: bool) -
             values = series.values(connection, collection, records)
     items = [(record, values.get(record.key)) for record in records]
     return Page(items, records[-1].id if len(found) > len(records) else None)
+
+
+def matching_pages(
+    connection: Connection, collection: Collection, conditions: Sequence[Condition]
+) -> Iterator[list[Record]]:
+    after = ""
+    while records := series.page(connection, collection, after, SCAN_PAGE):
+        yield list(compress(records, Attributes(records).matching(conditions)))
+        after = records[-1].id
 
 
 def affordable(collection: Collection, records: Sequence[Record]) -> int:

@@ -5,18 +5,18 @@ from sqlalchemy import Connection
 
 from app.service.attempt import Attempt, Interrupted
 from app.service.embedding import target_fits, targets, vectors_of
+from app.service.schedule import REFRESH
 from app.store import codec, collections, generations, jobs, pieces, series, tails
 from app.store.collections import Collection
 from app.store.generations import Segment
 from app.store.jobs import Job
 from app.store.series import Record, State
 
-KIND = "refresh"
 PENDING_SECONDS = 0.05
 
 
 def queue_refresh(connection: Connection, collection: Collection, record: Record) -> Job:
-    return jobs.add(connection, collection.id, KIND, {"id": record.id})
+    return jobs.add(connection, collection.id, REFRESH, {"id": record.id})
 
 
 def refresh(attempt: Attempt) -> None:

@@ -25,7 +25,7 @@ DEFAULT_DEPTH = 800
 def start(engine: Engine, reranker: Method, inputs: Sequence[Input], ids: list[str] | None) -> Job:
     names = checked_names(inputs, ids)
     count, width = len(names), min(given.lists.shape[1] for given in inputs)
-    reranker.check_size(count)
+    reranker.check_size(count, len(inputs))
     for field, size in (("depth", reranker.depth), ("neighbours", reranker.neighbours)):
         if size and width < min(size, count):
             detail = f"The lists have {width} entries, which is too few for {size} as {field}."

@@ -1,16 +1,19 @@
 """Stores a job's result in pages, and reads them back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
+from sqlalchemy import Connection
 
 from app.errors import Conflict, Invalid, NotFound
 from app.service.attempt import Attempt
 from app.service.engine import Engine
 from app.store import jobs, results
 from app.store.codec import CHUNK_BYTES
+from app.store.collections import Collection
 from app.store.jobs import Job
 
 PAGE_ITEMS = 1000
@@ -21,6 +24,9 @@ class Result(NamedTuple):
     items: Iterable[Any]
     # Given with every page.
     summary: dict[str, Any]
+    model: bytes = b""
+    # A change to the collection, which commits with the job's success.
+    change: Callable[[Connection, Collection], None] | None = None
 
 
 class Page(NamedTuple):
@@ -41,8 +47,14 @@ def finish(attempt: Attempt, result: Result) -> None:
         with attempt.writing() as connection:
             for number, data in waiting:
                 results.put_chunk(connection, job_id, "page", number, data)
-    with attempt.writing() as connection:
+    with ExitStack() as stack:
+        if result.change:
+            connection, collection = stack.enter_context(attempt.changing())
+            result.change(connection, collection)
+        else:
+            connection = stack.enter_context(attempt.writing())
         results.put(connection, job_id, "summary", msgspec.json.encode(result.summary))
+        results.put(connection, job_id, "model", result.model)
         attempt.succeed(connection)
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from app.store import generations, jobs
 from app.store.collections import Collection
 
-BUILD, EMBED = "build", "embed"
+BUILD, EMBED, REFRESH = "build", "embed", "refresh"
 STALE_SHARE = 0.05
 OUTGROWN = 3
 # A collection this small is built in moments.

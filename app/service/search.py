@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from app.errors import Invalid, Unavailable
 from app.index.ranking import NO_ROW, Hit, Options, Probe, Ranking
+from app.index.replica import Replica
 from app.index.scans import Columns
 from app.limits import MAX_RETURNED_POINTS
 from app.methods.arrays import Floats
 from app.methods.embedder import Embedder
 from app.methods.metrics import Metric
-from app.methods.metrics.comparison import Comparison
+from app.methods.metrics.comparison import check_steps
 from app.methods.series import Series
 from app.service import reading
 from app.service.channels import as_query_of, check_named
@@ -30,6 +31,7 @@ class Results(NamedTuple):
     hits: list[list[Hit]]
     # By key, when they were asked for.
     values: dict[int, Series]
+    novelties: list[float | None]
 
 
 def search(
@@ -37,9 +39,9 @@ def search(
 ) -> Results:
     for _ in range(VALUE_ATTEMPTS):
         collection = engine.recent.get(name)
-        hits = _hits(engine, collection, queries, options)
+        hits, novelties = _hits(engine, collection, queries, options)
         if not with_values:
-            return Results(hits, {})
+            return Results(hits, {}, novelties)
         records = [hit.record for found in hits for hit in found]
         if reading.affordable(collection, records) < len(records):
             detail = f"The hits have over {MAX_RETURNED_POINTS} values. Ask for fewer of them."
@@ -47,24 +49,24 @@ def search(
         with engine.database.read() as connection:
             values = series.values(connection, collection, records)
         if len(values) == len({record.key for record in records}):
-            return Results(hits, values)
+            return Results(hits, values, novelties)
     raise Unavailable("hits_changing", "The hits kept being replaced as they were read. Try again.")
 
 
 def _hits(
     engine: Engine, collection: Collection, queries: Sequence[Query], options: Options
-) -> list[list[Hit]]:
+) -> tuple[list[list[Hit]], list[float | None]]:
     loaded = engine.replicas.current(collection)
     reranked = loaded.reranked if loaded else collection.config["reranker"]["method"] != "none"
     if options.rerank and not reranked:
         raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
     queries = [q if isinstance(q, str) else as_query_of(collection.channels, q) for q in queries]
     if loaded and options.metric:
-        return _hits_by_metric(engine, collection, loaded, queries, options.metric, options)
+        return _hits_by_metric(engine, collection, loaded, queries, options.metric, options), []
     unknown: dict[int, Series] = {}
     digests = [_digest(engine, collection, loaded, query, unknown) for query in queries]
     if loaded is None:
-        return [[] for _ in queries]
+        return [[] for _ in queries], [None for _ in queries if options.novelty]
     replica, embedder = loaded.replica, loaded.fit.embedder
     embedded: dict[int, Floats] = {}
     if unknown:
@@ -79,11 +81,13 @@ def _hits(
             Probe(
                 embedded[digest] if digest in embedded else replica.vector_of(digest),
                 digest,
-                replica.row_of_id.get(query, NO_ROW) if isinstance(query, str) else NO_ROW,
+                _own_row(replica, query),
             )
             for query, digest in zip(queries, digests, strict=True)
         ]
-        return Ranking(replica, options, scan).hits(probes)
+        ranking = Ranking(replica, options)
+        hits = ranking.scanned(scan, probes) if scan else ranking.hits(probes)
+        return hits, ranking.novelties(probes) if options.novelty else []
 
 
 def _hits_by_metric(
@@ -96,31 +100,27 @@ def _hits_by_metric(
 ) -> list[list[Hit]]:
     replica, shapes, embedder = loaded.replica, loaded.shapes, loaded.fit.embedder
     check_named(embedder.layout.grid.channels, options.channels, _sent(queries))
-    # The first search reads every series, and must not keep writes out for that long.
     with replica.lock.read_lock():
-        records, vectors = replica.attributes.records, replica.vectors.array
+        ranking, vectors = Ranking(replica, options), replica.vectors.array
+        records, digests, live = ranking.detach(), replica.digests.array, replica.live.mask.copy()
+        rows = [_own_row(replica, query) for query in queries]
     shapes.catch_up(metric, records, vectors)
+    comparison = shapes.comparison(metric, options.channels, vectors, digests, live)
 
-    def probe(query: Query, comparison: Comparison) -> Probe:
-        row = replica.row_of_id.get(query, NO_ROW) if isinstance(query, str) else NO_ROW
+    def probe(query: Query, row: int) -> Probe:
         if row != NO_ROW and comparison.present[row]:
-            return Probe(comparison.stored(row), replica.digests.array[row], row)
+            return Probe(comparison.stored(row), digests[row], row)
         values = reading.get(engine, collection.name, query)[1] if isinstance(query, str) else query
         subject = shapes.query(metric, values, lambda: _embedded(embedder, [values])[0])
         return Probe(subject, codec.digest(codec.encode_series(values)), row)
 
-    with replica.lock.read_lock():
-        vectors, digests = replica.vectors.array, replica.digests.array
-        shapes.catch_up(metric, replica.attributes.records, vectors)
-        comparison = shapes.comparison(
-            metric, options.channels, vectors, digests, replica.live.mask
-        )
-        probes, ranking = (
-            [probe(q, comparison) for q in queries],
-            Ranking(replica, options, comparison),
-        )
-        comparison.check_work([one.subject for one in probes], ranking.allowed_rows())
-        return ranking.hits(probes)
+    probes = list(map(probe, queries, rows))
+    check_steps(comparison.steps([one.subject for one in probes], ranking.allowed_rows()))
+    return ranking.scanned(comparison, probes)
+
+
+def _own_row(replica: Replica, query: Query) -> int:
+    return replica.row_of_id.get(query, NO_ROW) if isinstance(query, str) else NO_ROW
 
 
 def _sent(queries: Sequence[Query]) -> list[Series]:
@@ -129,7 +129,7 @@ def _sent(queries: Sequence[Query]) -> list[Series]:
 
 def _embedded(embedder: Embedder, queries: Sequence[Series]) -> Floats:
     check_queries(embedder.recipe.views, queries)
-    return embedder.embed(embedder.layout.intake(queries))
+    return embedder.embed_series(queries)
 
 
 def _digest(

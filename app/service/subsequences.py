@@ -64,6 +64,10 @@ def search(engine: Engine, name: str, query: Series | Stretch, options: Options)
     recordings = [recording for recording in held if recording]
     if isinstance(query, Stretch) and source in (sources := [r.source for r in records]):
         own = sources.index(source), query.start
+    for record, recording in zip(records, recordings, strict=True):
+        if not recording.in_step(names):
+            detail = f"Series {record.id!r} has these channels at different times. Name just one."
+            raise Invalid("channel_mismatch", detail, series=record.id, field="channels")
     limit = np.inf if options.max_distance is None else options.max_distance
     pattern = Pattern.of(values, options.by_shape)
     found = find(recordings, Search(pattern, names, options.k, limit, options.max_step, own))

@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from app.errors import Invalid, Overloaded
-from app.index.attributes import Attributes, Condition
+from app.index.attributes import Condition
 from app.methods.presets import default_normalize
 from app.methods.series import Series
 from app.service import metadata
@@ -15,13 +15,11 @@ from app.service.channels import check_channels
 from app.service.contents import check_sent
 from app.service.embedding import queue_embedding
 from app.service.engine import Engine
-from app.service.reading import find
+from app.service.reading import find, matching_pages
 from app.service.waiting import until_searchable
 from app.store import generations, series
 from app.store.collections import Collection
 from app.store.series import Draft, Record, State
-
-SCAN_PAGE = 20_000
 
 
 class Incoming(NamedTuple):
@@ -29,6 +27,7 @@ class Incoming(NamedTuple):
     series: Series
     label: str | None
     metadata: dict[str, Any]
+    predicted: bool
 
 
 class Written(NamedTuple):
@@ -44,7 +43,7 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
             detail = f"Series {item.id!r}: its id occurs more than once in the batch."
             raise Invalid("duplicate_id", detail, series=item.id, field="id")
         encoded = metadata.encode(item.id, item.metadata)
-        drafts[item.id] = Draft.of(item.id, item.series, item.label, encoded)
+        drafts[item.id] = Draft.of(item.id, item.series, item.label, item.predicted, encoded)
     with engine.changing(name) as (connection, collection):
         if collection.pending >= engine.settings.max_pending:
             detail = f"{collection.pending} series are still waiting to be embedded."
@@ -52,7 +51,9 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         stored = series.by_ids(connection, collection, list(drafts))
         # Unchanged values keep their vector, which also makes a retried write cheap.
         kept = {
-            id: record._replace(label=drafts[id].label, metadata=drafts[id].metadata)
+            id: record._replace(
+                label=drafts[id].label, predicted=drafts[id].predicted, metadata=drafts[id].metadata
+            )
             for id, record in stored.items()
             if record.digest == drafts[id].digest
             and record.state != State.FAILED
@@ -79,6 +80,7 @@ def patch(engine: Engine, name: str, series_id: str, changes: dict[str, Any]) ->
         merged = metadata.merged(msgspec.json.decode(record.metadata), changes.get("metadata", {}))
         record = record._replace(
             label=changes.get("label", record.label),
+            predicted=record.predicted and "label" not in changes,
             metadata=metadata.encode(series_id, merged or {}),
         )
         series.relabel(connection, collection, [record])
@@ -99,11 +101,9 @@ def delete_ids(engine: Engine, name: str, ids: Sequence[str]) -> int:
 
 def delete_matching(engine: Engine, name: str, conditions: Sequence[Condition]) -> int:
     with engine.changing(name) as (connection, collection):
-        before, after = collection.size, ""
-        while page := series.page(connection, collection, after, SCAN_PAGE):
-            matching = Attributes(page).matching(conditions).nonzero()[0]
-            _remove(connection, collection, [page[position] for position in matching])
-            after = page[-1].id
+        before = collection.size
+        for page in matching_pages(connection, collection, conditions):
+            _remove(connection, collection, page)
     return before - collection.size
 
 

@@ -92,10 +92,11 @@ def counts(connection: Connection) -> dict[tuple[str, str], int]:
 
 
 def active(connection: Connection, collection_id: int, kind: str) -> Job | None:
+    """The oldest."""
     query = select(table).where(
         table.c.collection_id == collection_id, table.c.kind == kind, table.c.state.in_(ACTIVE)
     )
-    return _first(connection, query.limit(1))
+    return _first(connection, query.order_by(table.c.created_at).limit(1))
 
 
 def upcoming(connection: Connection, kinds: Sequence[str], limit: int) -> list[Job]:

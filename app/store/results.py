@@ -8,7 +8,7 @@ from app.store import codec
 from app.store.tables import job_chunks as table
 
 # A page is one chunk. The others are cut into as many as they need.
-Part = Literal["input", "summary", "page"]
+Part = Literal["input", "summary", "model", "page"]
 
 
 def put(connection: Connection, job_id: str, part: Part, data: bytes) -> None:

@@ -37,6 +37,11 @@ class Record(NamedTuple):
     appends: int
     state: str
     error: str | None
+    predicted: bool
+
+    @property
+    def own_label(self) -> str | None:
+        return None if self.predicted else self.label
 
 
 class Draft(NamedTuple):
@@ -44,6 +49,7 @@ class Draft(NamedTuple):
 
     id: str
     label: str | None
+    predicted: bool
     metadata: str
     start_time: float | None
     length: int
@@ -53,12 +59,25 @@ class Draft(NamedTuple):
     data: bytes
 
     @classmethod
-    def of(cls, id: str, series: Series, label: str | None, metadata: str) -> "Draft":
+    def of(
+        cls, id: str, series: Series, label: str | None, predicted: bool, metadata: str
+    ) -> "Draft":
         data, span = codec.encode_series(series), time_span(series)
         length = max((len(channel.values) for channel in series.channels), default=0)
         names = "".join(f"{channel.name}\n" for channel in series.channels)
         start, size = span and span[0], 0 if series.vector is None else len(series.vector)
-        return cls(id, label, metadata, start, length, codec.digest(data), names, size, data)
+        return cls(
+            id,
+            label,
+            predicted and bool(label),
+            metadata,
+            start,
+            length,
+            codec.digest(data),
+            names,
+            size,
+            data,
+        )
 
 
 _records = select(*(table.c[name] for name in Record._fields))
@@ -88,11 +107,6 @@ def pending_among(connection: Connection, collection: Collection, keys: range) -
     return _select(connection, query.order_by(table.c.key))
 
 
-def any_pending(connection: Connection, collection: Collection, keys: range) -> bool:
-    within = table.c.key.between(keys.start, keys.stop - 1)
-    return _any_id(connection, collection, within & (table.c.state == State.PENDING)) is not None
-
-
 def one_without_values(connection: Connection, collection: Collection) -> str | None:
     return _any_id(connection, collection, table.c.length == 0)
 
@@ -105,11 +119,6 @@ def _any_id(connection: Connection, collection: Collection, condition: Any) -> s
     query = select(table.c.id).where(_of(collection), condition)
     found: str | None = connection.scalar(query.limit(1))
     return found
-
-
-def label_counts(connection: Connection, collection: Collection) -> dict[str, int]:
-    query = select(table.c.label, func.count()).where(_of(collection), table.c.label.is_not(None))
-    return dict(connection.execute(query.group_by(table.c.label)).all())
 
 
 def unsearchable(
@@ -205,7 +214,10 @@ def relabel(connection: Connection, collection: Collection, records: Sequence[Re
         return
     collection.version += 1
     statement = update(table).where(_of(collection), table.c.key == bindparam("wanted"))
-    rows = [{"wanted": r.key, "label": r.label, "metadata": r.metadata} for r in records]
+    rows = [
+        {"wanted": r.key, "label": r.label, "predicted": r.predicted, "metadata": r.metadata}
+        for r in records
+    ]
     connection.execute(statement.values(version=collection.version), rows)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -68,6 +69,8 @@ series = Table(
     Column("key", BigInteger, primary_key=True),
     _required("id", BYTE_ORDERED),
     Column("label", Text),
+    # Whether a classifier wrote the label.
+    _required("predicted", Boolean),
     _required("metadata", Text),
     Column("start_time", Double),
     _required("length", BigInteger),

@@ -44,7 +44,6 @@ def give_new_key(
     """For a searchable series whose new vector covers so many pieces. The old one is hidden."""
     key = collection.next_key
     collection.next_key += 1
-    collection.churn += 1
     changes = {"key": key, "pieces": pieces, "digest": digest}
     _change(connection, collection, record, embedded_at=collection.version + 1, **changes)
     hidden = {"collection_id": collection.id, "version": collection.version, "key": record.key}

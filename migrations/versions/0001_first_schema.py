@@ -105,6 +105,7 @@ def upgrade() -> None:
             "id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
         ),
         sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("predicted", sa.Boolean(), nullable=False),
         sa.Column("metadata", sa.Text(), nullable=False),
         sa.Column("start_time", sa.Double(), nullable=True),
         sa.Column("length", sa.BigInteger(), nullable=False),

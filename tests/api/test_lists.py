@@ -41,6 +41,12 @@ def test_lists_and_matrices_are_reranked_and_fused(api):
     assert reranked(api, *inputs, reranker={"method": "lhrr"}) == expected
 
 
+def test_a_triangle_stands_for_the_whole_matrix(sqlite_api):
+    whole = DISTANCES + DISTANCES.T
+    found = [reranked(sqlite_api, {"distances": m.tolist()}) for m in (whole, np.tril(whole))]
+    assert found[0] == found[1]
+
+
 def test_what_lies_beyond_the_depth_keeps_its_order(sqlite_api):
     found = reranked(sqlite_api, {"lists": LISTS.tolist()}, reranker={"method": "lhrr", "depth": 9})
     heads = Lhrr(method="lhrr").rerank(LISTS[:, :9].copy()).tolist()
@@ -59,10 +65,12 @@ def test_what_lies_beyond_the_depth_keeps_its_order(sqlite_api):
         [("lists", text(np.take(NAMES, LISTS))), ("names", "\n".join(NAMES))],
         [("lists", text(39 - LISTS)), ("names", text(39 - LISTS[:, :1]))],
         [("lists", text(LISTS)), ("names", "\n".join(NAMES))],
+        [("lists", text(np.take(NAMES, LISTS), ","))],
+        [("lists", text(LISTS) + "\xa0")],
         [("distances", text(DISTANCES))],
         [("distances", text(DISTANCES, ";").replace(".", ","))],
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_text_files_give_the_same_lists_however_they_are_saved(sqlite_api, files):
     assert download(sqlite_api, upload(sqlite_api, files), "lists.txt") == text(EXPECTED)
@@ -91,6 +99,8 @@ def test_files_are_fused_and_come_back_by_name(api):
         ([("lists", "0 1\n1 x")], "'x' is not a number"),
         ([("lists", "a b\nb c")], "'c' is not among"),
         ([("lists", text(LISTS[::-1]))], "out of order"),
+        ([("lists", text(LISTS[[*range(30), *range(31, 40), 30]]))], "row 31 seems"),
+        ([("lists", text([range(5), *LISTS[:, :5]], ","))], "no header"),
         ([("lists", "a b\nb a"), ("lists", "b a\na b")], "another order"),
         ([("lists", text(LISTS)), ("lists", "0 1\n1 0")], "2 rows, but there are 40"),
         ([("lists", "0 1\n1 0"), ("names", "a\na")], "more than one item"),
@@ -113,7 +123,8 @@ def test_a_reranker_that_cannot_work_is_refused(sqlite_api, reranker):
 
 
 def test_exported_lists_are_the_searches_of_all_series_even_unawaited_ones(api):
-    collection = api.collection(records(walks(1190)), preset="plain", reranker={"method": "rfe"})
+    collection = api.collection(records(walks(1190)), preset="plain")
+    collection.call("PATCH", body={"reranker": {"method": "rfe"}})
     collection.upsert_later(records(walks(10, seed=1), "late"))
     for rerank in (True, False):
         items = collection.run("lists", depth=6, rerank=rerank)["items"]

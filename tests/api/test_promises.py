@@ -71,8 +71,8 @@ def test_single_batch_and_concurrent_searches_agree(collection):
         )
 
 
-def test_a_late_series_ranks_among_its_kind(api):
-    collection = api.collection(BUILT, preset="fast")
+def test_a_late_series_ranks_among_its_kind(sqlite_api):
+    collection = sqlite_api.collection(BUILT, preset="fast")
     collection.upsert(LATE)
     for late, query in zip(LATE, QUERIES[::2], strict=True):
         hits = {hit["id"]: hit for hit in collection.search(query, k=60)}
@@ -84,8 +84,8 @@ def test_a_late_series_ranks_among_its_kind(api):
         assert hits[late["id"]]["score"] > 0.42 * direct[late["id"]]["score"], "it has no context"
 
 
-def test_a_new_kind_of_series_is_found_before_the_next_build(api):
-    collection = api.collection(shapes(70, ["sine", "square", "saw"]), preset="fast")
+def test_a_new_kind_of_series_is_found_before_the_next_build(sqlite_api):
+    collection = sqlite_api.collection(shapes(70, ["sine", "square", "saw"]), preset="fast")
     generation = collection.describe()["generation"]
     collection.upsert(shapes(6, ["spike"]))
     (query,) = shapes(1, ["spike"], seed=5)
@@ -93,8 +93,8 @@ def test_a_new_kind_of_series_is_found_before_the_next_build(api):
     assert collection.describe()["generation"] == generation
 
 
-def test_search_works_from_the_first_series_on(api, preset):
-    collection, series = api.collection(preset=preset), records(walks(14))
+def test_search_works_from_the_first_series_on(sqlite_api, preset):
+    collection, series = sqlite_api.collection(preset=preset), records(walks(14))
     assert collection.search([1, 2, 3]) == []
     for count, new in enumerate(series, start=1):
         collection.upsert([new])
@@ -104,7 +104,7 @@ def test_search_works_from_the_first_series_on(api, preset):
         assert (hits[0]["id"], len(hits)) == (new["id"], count)
 
 
-def test_labels_and_ids_do_not_influence_search(api):
+def test_labels_and_ids_do_not_influence_search(sqlite_api):
     anonymous = records([series["values"] for series in reversed(BUILT)])
-    found = [api.collection(s, preset="fast").search(QUERIES[0]) for s in (BUILT, anonymous)]
+    found = [sqlite_api.collection(s, preset="fast").search(QUERIES[0]) for s in (BUILT, anonymous)]
     assert [h["score"] for h in found[0]] == pytest.approx([h["score"] for h in found[1]], abs=1e-3)

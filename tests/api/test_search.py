@@ -90,11 +90,11 @@ def test_a_query_by_id_leaves_itself_out(tagged):
 
 
 @pytest.mark.parametrize("config", [{"preset": "plain"}, {"views": [{"kind": "raw"}]}])
-def test_a_large_collection_is_searched_approximately_and_exactly(api, config):
+def test_a_large_collection_is_searched_approximately_and_exactly(sqlite_api, config):
     rows, queries = walks(24_000, 24), walks(50, 24, seed=1)
     rows[:1500] = rows[0]
     series = [s | {"metadata": {"n": n % 1000}} for n, s in enumerate(records(rows))]
-    collection = api.collection(**config)
+    collection = sqlite_api.collection(**config)
     for start in range(0, len(series), 8000):
         collection.upsert_later(series[start : start + 8000])
     collection.wait_ready()

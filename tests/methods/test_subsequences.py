@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from app.errors import Invalid
 from app.methods.series import Channel
-from app.methods.subsequences import recordings
+from app.methods.subsequences import matching, recordings
 from app.methods.subsequences.pattern import Pattern
 from app.methods.subsequences.recordings import Recording, Search, find
 from tests.methods import naive
@@ -57,6 +58,19 @@ def test_distances_match_stumpy(signal):
 def test_flat_windows_are_at_zero_from_flat_and_at_the_root_of_the_length_from_the_rest():
     values = np.concatenate([np.full(16, 0.1), np.full(16, 1e9 / 3), NOISE[:16]])
     assert [m.distance for m in found(values, np.full(16, 0.3))] == pytest.approx([0, 0, 4])
+
+
+def test_a_search_that_bounds_cannot_shorten_is_refused_unless_it_matches_exactly(monkeypatch):
+    monkeypatch.setattr(matching, "MAX_WINDOW_STEPS", 1e5)
+    ramp = STEPS.astype(float)
+    assert len(found(ramp, ramp[:50], k=3)) == 3
+    with pytest.raises(Invalid, match="equally well"):
+        found(ramp, ramp[:50] ** 2, k=3)
+
+
+def test_a_pause_is_a_gap_even_among_repeated_times():
+    times = np.arange(10**6) // 100 + 3600.0 * (np.arange(10**6) >= 500)
+    assert Recording.of([Channel("", times, times)]).breaks(0, None).tolist() == [[500, 500]]
 
 
 def test_recordings_on_one_tape_or_on_several_give_the_same_matches(monkeypatch):

@@ -15,7 +15,7 @@ from app.methods.views.minirocket import MiniRocket
 from app.methods.views.quantiles import interval_quantiles, intervals
 from app.methods.views.rocket import Rocket
 from app.methods.views.signal import smooth_slopes
-from app.methods.views.spectra import Envelope, Spectrogram, Welch
+from app.methods.views.spectra import Envelope, Signal, Spectrogram, Welch
 from app.methods.views.summaries import Summaries
 from tests.methods import naive
 from tests.support.data import walks
@@ -135,7 +135,7 @@ def test_summaries_use_the_times_and_skip_gaps():
 
 def test_the_welch_spectrum_matches_scipy():
     signal = np.random.default_rng(0).normal(size=2048)
-    found = Welch(kind="welch", segment=256).spectrum(signal)
+    found = Welch(kind="welch", segment=256).spectrum(Signal(signal))
     expected = 10 * np.log10(welch(signal, nperseg=256)[1])
     np.testing.assert_allclose(found[1:-1], expected[1:-1], atol=1e-4)
 
@@ -144,7 +144,10 @@ def test_the_welch_spectrum_matches_scipy():
 def test_spectra_show_the_carrier_and_its_modulation_in_hertz_at_any_rate(rate):
     times = np.arange(rate) / rate
     signal = (2 + np.cos(2 * np.pi * 125 * times)) * np.cos(2 * np.pi * 2000 * times)
-    series, common = Series((Channel("", signal, times),)), {"sample_rate": 8000.0}
+    series, common = (
+        Series((Channel("", signal, times + 3600 * (times >= 0.5)),)),
+        {"sample_rate": 8000.0},
+    )
     assert Welch(kind="welch", **common).read(series).argmax() * 8000 / 1024 == 2000
     assert Envelope(kind="envelope", **common).read(series).argmax() * 8000 / 2048 == 125
     (image,) = Spectrogram(kind="spectrogram", **common).read(series)

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
-from app.limits import MAX_TEXT
+from app.methods.spec import Text
 
 EXAMPLE = "x-example"
-NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f-\x9f]*$"
 
 
 class Request(BaseModel):
@@ -26,7 +25,6 @@ def _addressable(series_id: str) -> str:
     return series_id
 
 
-Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT, pattern=NO_CONTROL_CHARACTERS)]
 SeriesId = Annotated[Text, AfterValidator(_addressable)]
 CollectionName = Annotated[
     str,

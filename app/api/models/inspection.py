@@ -28,6 +28,8 @@ class Methods(BaseModel):
             "views": [{"name": "raw", "description": "The normalised values.", "parameters": {}}],
             "rerankers": [],
             "metrics": [],
+            "classifiers": [],
+            "clusterers": [],
             "backbones": {"resnet18": "resnet18.a1_in1k"},
         }
     )
@@ -36,6 +38,8 @@ class Methods(BaseModel):
     views: list[MethodInfo]
     rerankers: list[MethodInfo]
     metrics: list[MethodInfo]
+    classifiers: list[MethodInfo]
+    clusterers: list[MethodInfo]
     backbones: dict[str, str] = Field(description="Short names, and the timm models they mean.")
 
 

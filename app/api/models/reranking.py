@@ -5,10 +5,11 @@ from typing import Annotated, Any, Self, get_args
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
-from app.api.models.base import Request, Text, example
+from app.api.models.base import Request, example
 from app.formats.ranked_lists import Form
 from app.limits import MAX_INPUTS
 from app.methods.rerank import AnyMethod, Rdpac
+from app.methods.spec import Text
 
 _QUICKLY = Field(fail_fast=True)
 Number = Annotated[int, Field(ge=0, lt=2**31)]

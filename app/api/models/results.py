@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, RootModel
 from app.api.cursors import encode_cursor
 from app.api.models.base import example
 from app.api.models.collections import Settings
+from app.api.models.predictions import Prediction
 from app.methods.embedder import Fusion
 from app.methods.metrics import AnyMetric
 from app.service.results import Page
@@ -59,7 +60,58 @@ class EvaluateResult(ResultPage):
     items: list[Trial] = Field(description="By falling `map`.")
 
 
-AnyResult = ListsResult | RerankResult | EvaluateResult
+class LabelledSeries(Prediction):
+    id: str
+
+
+class Estimate(BaseModel):
+    """From labelled series that the classifier did not see. `auto` also chose by them."""
+
+    series: int
+    accuracy: float
+    balanced_accuracy: float
+    confusion: list[list[int]] = Field(
+        description="A row per true label, in the order of `labels`."
+    )
+
+
+class ClassifyResult(ResultPage):
+    kind: Literal["classify"]
+    labels: list[str]
+    methods: list[str] = Field(description="What `auto` chose, or the method that was asked for.")
+    labelled: int
+    estimate: Estimate | None
+    items: list[LabelledSeries]
+
+
+class ClusterInfo(BaseModel):
+    cluster: int
+    size: int
+    medoid: str
+    typical: list[str]
+
+
+class Member(BaseModel):
+    id: str
+    cluster: int | None = Field(description="Null for noise.")
+    outlier: float = Field(description="The share of the series that have closer neighbours.")
+    x: float
+    y: float
+
+
+class ClusterResult(ResultPage):
+    kind: Literal["cluster"]
+    clusters: list[ClusterInfo] = Field(description="Largest first.")
+    noise: int
+    silhouette: float | None
+    davies_bouldin: float | None
+    calinski_harabasz: float | None
+    ari: float | None = Field(description="Agreement with the labels, where there are any.")
+    ami: float | None
+    items: list[Member]
+
+
+AnyResult = ClassifyResult | ClusterResult | ListsResult | RerankResult | EvaluateResult
 
 
 class JobResult(RootModel[Annotated[AnyResult, Field(discriminator="kind")]]):

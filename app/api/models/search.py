@@ -5,13 +5,14 @@ from typing import Annotated, Any, Self
 import msgspec
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.models.base import Metadata, Request, SeriesId, Text, example
-from app.api.models.filters import Filter, conditions_of
+from app.api.models.base import Metadata, Request, SeriesId, example
 from app.api.models.values import Signal, signal_json
 from app.index import ranking
+from app.index.filters import Filter, conditions_of
 from app.limits import MAX_CHANNELS, MAX_HITS, MAX_K, MAX_QUERIES
 from app.methods.metrics import AnyMetric
 from app.methods.series import Series
+from app.methods.spec import Text
 
 
 class Query(Signal):
@@ -45,12 +46,15 @@ class SearchOptions(Request):
     metric: AnyMetric | None = Field(
         None, description="Rank by this alone. Such a search is exact and is not re-ranked."
     )
+    novelty: bool = Field(False, description="Also say how unusual the query is.")
     include_values: bool = False
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         if self.rerank and (self.channels or self.metric):
             raise ValueError("a search that names channels or a metric cannot be re-ranked")
+        if self.novelty and (self.channels or self.metric):
+            raise ValueError("novelty goes by the collection's own distance, over all channels")
         if self.channels and getattr(self.metric, "on", None) == "vectors":
             raise ValueError("channels go with a metric on series, not on vectors")
         return self
@@ -65,6 +69,7 @@ class SearchOptions(Request):
             rerank=self.rerank,
             channels=self.channels or (),
             metric=self.metric,
+            novelty=self.novelty,
         )
 
 
@@ -103,6 +108,9 @@ class Hits(BaseModel):
     model_config = example(_HITS)
 
     hits: list[Hit]
+    novelty: float | None = Field(
+        None, description="The share of the series passing the filter that have closer neighbours."
+    )
 
 
 class BatchHits(BaseModel):

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.models.base import Metadata, Request, SeriesId, Text, example
-from app.api.models.filters import Filter
+from app.api.models.base import Metadata, Request, SeriesId, example
 from app.api.models.values import Signal, signal_json
+from app.index.filters import Filter
 from app.limits import MAX_BATCH, MAX_POINTS
 from app.methods.series import Series
+from app.methods.spec import Text
 from app.store.series import Record
 
 _BATCH = Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)
@@ -19,6 +20,7 @@ class NewSeries(Signal):
     id: SeriesId
     label: Text | None = None
     metadata: Metadata | None = None
+    predicted: bool = Field(False, description="The label is a classifier's, and not learned from.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -102,6 +104,7 @@ class StoredSeries(Signal):
 
     id: str
     label: str | None
+    predicted: bool = Field(False, description="A classifier wrote the label.")
     metadata: Metadata
     state: Literal["pending", "searchable", "failed"] | None = Field(
         None, description="In listings only."
@@ -124,4 +127,5 @@ def series_json(record: Record, values: Series | None) -> dict[str, Any]:
         **signal,
         "label": record.label,
         "metadata": msgspec.Raw(record.metadata),
+        **({"predicted": True} if record.predicted else {}),
     }

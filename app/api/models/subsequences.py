@@ -8,12 +8,13 @@ import msgspec
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.models.base import Request, Text, example
-from app.api.models.filters import Filter, conditions_of
+from app.api.models.base import Request, example
 from app.api.models.search import Hit, Query
 from app.api.models.values import signal_json
+from app.index.filters import Filter, conditions_of
 from app.limits import MAX_CHANNELS, MAX_K, MAX_POINTS
 from app.methods.series import Channel, Series
+from app.methods.spec import Text
 from app.service import subsequences
 
 Offset = Annotated[int, Field(ge=0, le=MAX_POINTS)]

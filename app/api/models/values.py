@@ -1,29 +1,18 @@
 """A series' values, as they are sent and as they are returned."""
 
-import re
-from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.api.models.base import Request, Text
+from app.api.models.base import Request
 from app.limits import MAX_CHANNELS, MAX_DIMENSIONS, MAX_MAGNITUDE, MAX_POINTS
-from app.methods.series import UNNAMED, Channel, Series
+from app.methods.series import UNNAMED, Channel, Series, seconds_of
+from app.methods.spec import Text
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-_LEAP_SECOND = re.compile(":59:60")
 _POINTS = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
 Values = Annotated[list[Number | None], _POINTS, Field(description="Null is a missing value.")]
-
-
-def seconds_of(timestamp: str) -> float:
-    try:
-        text, leap_seconds = _LEAP_SECOND.subn(":59:59", timestamp.upper())
-        moment = datetime.fromisoformat(text)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() + leap_seconds
-    except ValueError:
-        raise ValueError(f"{timestamp[:40]!r} is not a time like 2026-01-31T08:00:00Z") from None
 
 
 class Timed(Request):

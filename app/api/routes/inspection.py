@@ -9,6 +9,8 @@ from app.api.models.inspection import MethodInfo, Methods, SeriesPersistence, Se
 from app.api.problems import declared
 from app.api.routes.parameters import Name, spec_from_text
 from app.api.transport import StrictRoute, engine_of, reply
+from app.methods.learn.classifiers import EveryClassifier
+from app.methods.learn.clusterers import EveryClusterer
 from app.methods.metrics import EveryMetric
 from app.methods.presets import PRESETS
 from app.methods.rerank import Method
@@ -18,19 +20,21 @@ from app.service import inspection
 
 router = APIRouter(tags=["methods"], route_class=StrictRoute)
 Id = Annotated[SeriesId, Query(examples=["a"])]
+FAMILIES = {
+    "views": EveryView,
+    "rerankers": Method,
+    "metrics": EveryMetric,
+    "classifiers": EveryClassifier,
+    "clusterers": EveryClusterer,
+}
 PNG = {"content": {"image/png": {"example": "PNG bytes"}}}
 
 
 @router.get("/methods")
 def list_methods() -> Methods:
-    """Every preset, view, re-ranker and metric, with its parameters."""
-    views, rerankers, metrics = (
-        list(map(MethodInfo.of, get_args(union))) for union in (EveryView, Method, EveryMetric)
-    )
-    presets = list(PRESETS.values())
-    return Methods(
-        presets=presets, views=views, rerankers=rerankers, metrics=metrics, backbones=SHORT_NAMES
-    )
+    """Every preset, view, re-ranker, metric, classifier and clusterer, with its parameters."""
+    listed = {name: list(map(MethodInfo.of, get_args(union))) for name, union in FAMILIES.items()}
+    return Methods(presets=list(PRESETS.values()), backbones=SHORT_NAMES, **listed)
 
 
 @router.get(

@@ -7,15 +7,18 @@ from fastapi.responses import PlainTextResponse, StreamingResponse
 from pydantic import Field
 
 from app.api.cursors import decode_cursor, encode_cursor
-from app.api.models.base import CollectionName, Text
+from app.api.lanes import lanes_of
+from app.api.models.base import CollectionName
 from app.api.models.jobs import JobInfo, JobPage, NewBuild, NewJob
+from app.api.models.predictions import Predict, Predictions
 from app.api.models.results import JobResult, result_json
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Cursor, Limit, Name
 from app.api.transport import StrictRoute, engine_of, reply
 from app.errors import NotFound
 from app.formats import udlf
-from app.service import jobs, results
+from app.methods.spec import Text
+from app.service import jobs, predicting, results
 from app.store.jobs import State
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute, responses=declared(404))
@@ -28,6 +31,20 @@ def start_job(request: Request, name: Name, body: NewJob) -> JobInfo:
     if isinstance(body.root, NewBuild):
         return JobInfo.of(jobs.rebuild(engine_of(request), name))
     return JobInfo.of(jobs.analyse(engine_of(request), name, body.root))
+
+
+@router.post(
+    "/collections/{name}/classify", response_model=Predictions, responses=declared(*BODY_ERRORS)
+)
+async def classify_series(request: Request, name: Name, body: Predict) -> Response:
+    """Label series at once, with the classifier that a `classify` job trained."""
+
+    def classify() -> Response:
+        asked = [predicting.Asked(query.subject(), query.metadata or {}) for query in body.queries]
+        job_id, items = predicting.predict(engine_of(request), name, body.classifier, asked)
+        return reply({"classifier": job_id, "items": items})
+
+    return await lanes_of(request).batches.run(classify)
 
 
 @router.get("/jobs")

@@ -61,4 +61,7 @@ def _results(
 ) -> list[dict[str, Any]]:
     subjects = [query.subject() for query in queries]
     found = service.search(engine_of(request), name, subjects, body.options(), body.include_values)
-    return [hits_json(hits, found.values) for hits in found.hits]
+    results = [hits_json(hits, found.values) for hits in found.hits]
+    for result, novelty in zip(results, found.novelties, strict=False):
+        result["novelty"] = novelty
+    return results

@@ -6,8 +6,6 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.api.cursors import decode_cursor, encode_cursor
 from app.api.lanes import lanes_of
-from app.api.models.base import Text
-from app.api.models.filters import conditions_of
 from app.api.models.series import (
     Append,
     Appended,
@@ -23,6 +21,8 @@ from app.api.models.series import (
 from app.api.problems import declared
 from app.api.routes.parameters import BODY_ERRORS, Cursor, Id, Limit, Name
 from app.api.transport import StrictRoute, engine_of, reply
+from app.index.filters import conditions_of
+from app.methods.spec import Text
 from app.service import appending, reading, writing
 
 router = APIRouter(
@@ -42,7 +42,10 @@ async def upsert_series(
     """Add series, or replace those with the same ids. All are stored, or none."""
 
     def upsert() -> Response:
-        batch = [writing.Incoming(s.id, s.series(), s.label, s.metadata or {}) for s in body.series]
+        batch = [
+            writing.Incoming(s.id, s.series(), s.label, s.metadata or {}, s.predicted)
+            for s in body.series
+        ]
         written = writing.upsert(engine_of(request), name, batch, wait)
         return reply(written._asdict(), 200 if written.searchable else 202)
 

@@ -39,12 +39,12 @@ class Comparison:
     def stored(self, row: int) -> Query:
         return [held.row(row, self._width) for held in self._shapes]
 
-    def check_work(self, queries: Sequence[Query], rows: Ints) -> None:
+    def steps(self, queries: Sequence[Query], rows: Ints) -> float:
         steps = 0.0
         for n, (term, held) in enumerate(zip(self._terms, self._shapes, strict=True)):
             length = int(np.mean([query[n].shape[1] for query in queries]))
             steps += term.measure.steps(length, held.lengths[rows])
-        check_steps(steps * len(queries) * len(self._channels))
+        return steps * len(queries) * len(self._channels)
 
     def distances(self, query: Query, rows: Ints, limit: float = np.inf) -> Floats:
         """Those beyond `limit` may be given as infinite."""
@@ -89,10 +89,10 @@ class Comparison:
         return float(len(rows) > 1 and np.median(np.concatenate(pairs))) or 1.0
 
 
-def check_steps(steps: float) -> None:
-    if steps > MAX_METRIC_STEPS:
+def check_steps(steps: float, limit: float = MAX_METRIC_STEPS) -> None:
+    if steps > limit:
         detail = (
-            f"This metric would take {steps:.1e} steps, and the limit is {MAX_METRIC_STEPS:.0e}. "
+            f"This metric would take {steps:.1e} steps, and the limit is {limit:.0e}. "
             "Use a narrower window, a filter or fewer queries."
         )
         raise Invalid("limit_exceeded", detail, field="metric")

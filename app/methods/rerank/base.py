@@ -42,31 +42,38 @@ class Reranker(Spec):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.neighbours and self.depth and self.neighbours > self.depth:
-            raise ValueError("neighbours cannot exceed depth")
+        if self.neighbours and self.depth and self.least_depth > self.depth:
+            raise ValueError(f"so many neighbours need a depth of {self.least_depth}")
         return self
+
+    @property
+    def least_depth(self) -> int:
+        return self.neighbours or 0
 
     def list_depth(self, count: int, inputs: int = 1) -> int:
         affordable = min(np.sqrt(WORK_BUDGET / count), FUSED_ENTRIES / (count * inputs))
-        suited = max(int(np.clip(affordable, *DEPTH_RANGE)), self.neighbours or 0)
+        suited = max(int(np.clip(affordable, *DEPTH_RANGE)), self.least_depth)
         return min(count, self.depth or suited)
 
-    def check_size(self, count: int) -> None:
+    def check_size(self, count: int, inputs: int = 1) -> None:
         if self.keeps_two_hops and count * (self.neighbours or 0) ** 2 > MAX_TWO_HOP_LINKS:
             most = int(np.sqrt(MAX_TWO_HOP_LINKS / count))
             detail = f"For {count} lists, this re-ranker takes at most {most} neighbours."
             raise Invalid("limit_exceeded", detail, field="reranker.neighbours")
-        if count * min(count, self.depth or 0) > MAX_LIST_ENTRIES:
-            detail = f"For {count} lists, the depth is at most {MAX_LIST_ENTRIES // count}."
+        if (lists := count * inputs) * min(count, self.depth or 0) > MAX_LIST_ENTRIES:
+            detail = f"For {lists} lists, the depth is at most {MAX_LIST_ENTRIES // lists}."
             raise Invalid("limit_exceeded", detail, field="reranker.depth")
+
+    def neighbours_for(self, lists: Ints) -> int:
+        suited = np.clip(self.neighbours_per_root * len(lists) ** 0.5, *NEIGHBOUR_RANGE)
+        return int(min(self.neighbours or round(suited), lists.shape[1]))
 
     def rerank(self, *inputs: Ints) -> Ints:
         """Re-rank one set of lists, or fuse several of one shape."""
         count, depth = inputs[0].shape
         if depth < 2:
             return inputs[0]
-        suited = round(np.clip(self.neighbours_per_root * count**0.5, *NEIGHBOUR_RANGE))
-        k = min(self.neighbours or suited, depth)
+        k = self.neighbours_for(inputs[0])
         if count <= CACHED_LISTS:
             return self._fuse(inputs, k) if len(inputs) > 1 else self._rerank(inputs[0], k)
         order = _neighbourly_order(inputs)

@@ -32,6 +32,10 @@ class Rdpac(Reranker):
     neighbours_per_root: ClassVar[float] = 2
     keeps_two_hops: ClassVar[bool] = False
 
+    @property
+    def least_depth(self) -> int:
+        return 2 * (self.neighbours or 0)
+
     def _rerank(self, lists: Ints, k: int) -> Ints:
         return self._diffused(self._normalised(lists), k)
 

@@ -68,14 +68,23 @@ class Rfe(Reranker):
             scores = Rows.of(self._core_scores(lists, k))
             lists = wide_sort(lists, Rows.of(eye_array(len(lists))), scores)
         if self.by_embedding:
-            embeddings = self._embedded(lists, k)[1]
-            lengths = np.sqrt(embeddings.power(2).sum(axis=1))
-            units = diags_array(1 / np.where(lengths > 0, lengths, 1)) @ embeddings
+            units = self._units(lists, k)
             lists = _sorted_near_rank(lists, 1 + listed_dots(units, lists[:, 0], lists))
         return lists
 
     def _fuse(self, inputs: Sequence[Ints], k: int) -> Ints:
         return self._rerank(merge_by_sigmoid(inputs, k, self.steepness), k)
+
+    def embeddings(self, lists: Ints) -> Matrix:
+        """A row of length 1 per item, or of zeros for one that is near no component."""
+        if lists.shape[1] < 2:
+            return csr_array((len(lists), 1))
+        return self._units(self.rerank(lists), self.neighbours_for(lists))
+
+    def _units(self, lists: Ints, k: int) -> Matrix:
+        embeddings = self._embedded(lists, k)[1]
+        lengths = np.sqrt(embeddings.power(2).sum(axis=1))
+        return diags_array(1 / np.where(lengths > 0, lengths, 1)) @ embeddings
 
     def _embedded(self, lists: Ints, k: int) -> tuple[Matrix, Matrix]:
         """Each component's summed hyperedges, and each item's products with those sums."""

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from app.errors import Invalid
+from app.limits import MAX_WINDOW_STEPS
 from app.methods.arrays import Floats, Ints, Mask
 from app.methods.parallel import kernel
 from app.methods.subsequences.bounds import CELL, cell_bounds
 from app.methods.subsequences.pattern import Pattern
+
+# Squared distances between shapes that differ by this much per point differ only by rounding.
+TIE = 1e-20
 
 
 def matches(
@@ -30,7 +35,13 @@ def matches(
     bounds = cell_bounds(tape, channels, pattern, blocked)
     wanted = pattern.shapes if pattern.by_shape else pattern.values
     order = bounds.argsort()
-    return _best(tape, channels, wanted, pattern.by_shape, bounds, order, blocked, count, limit)
+    order = order[: max(2 * count, int(MAX_WINDOW_STEPS / (CELL * wanted.size)))]
+    arguments = wanted, pattern.by_shape, bounds, order, blocked, count, limit
+    found, finished = _best(tape, channels, *arguments)
+    if not finished:
+        detail = "Too many windows match about equally well. Use a shorter pattern or max_distance."
+        raise Invalid("limit_exceeded", detail, field="query")
+    return found
 
 
 @kernel
@@ -53,15 +64,19 @@ def _best(
     blocked: Mask,
     count: int,
     limit: float,
-) -> list[tuple[float, int]]:
+) -> tuple[list[tuple[float, int]], bool]:
+    """Opens cells in the given order, and says whether those were enough."""
     length, found, opened = wanted.shape[1], [(0.0, 0)][:0], 0
     computed, steps = [(np.inf, 0)], np.empty(length)
+    tie = TIE * wanted.size * by_shape
     while len(found) < count:
         square, start = computed[0]
+        if opened == len(order) < len(bounds):
+            return found, False
         bound = bounds[order[opened]] if opened < len(order) else np.inf
         if min(square, bound) == np.inf or np.sqrt(min(square, bound)) > limit:
             break
-        if bound < square:
+        if bound < square - tie:
             start, opened = order[opened] * CELL, opened + 1
         else:
             heapq.heappop(computed)
@@ -78,7 +93,7 @@ def _best(
                 best = (total, i) if total < best[0] else best
         if best[0] < np.inf:
             heapq.heappush(computed, best)
-    return found
+    return found, True
 
 
 @kernel

@@ -8,13 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.methods.arrays import Floats, Ints
-from app.methods.series import Channel
+from app.methods.series import Channel, gap_limit
 from app.methods.subsequences.matching import matches
 from app.methods.subsequences.pattern import Pattern
 
-# A step in time this many times the usual one is a gap.
-GAP_STEPS = 10
-STEP_SAMPLE = 10_000
 # Shorter recordings are searched together, laid end to end on tapes of about this length.
 OWN_TAPE, SHARED_TAPE = 1 << 16, 1 << 22
 NO_STRETCHES = np.empty((0, 2), np.int64)
@@ -59,8 +56,15 @@ class Recording:
             return _breaks(self.times[row, : self.length], max_step)
         if row not in self._usual_breaks:
             times = self.times[row, : self.length]
-            self._usual_breaks[row] = _breaks(times, GAP_STEPS * _usual_step(times))
+            self._usual_breaks[row] = _breaks(times, gap_limit(times))
         return self._usual_breaks[row]
+
+    def in_step(self, names: Sequence[str]) -> bool:
+        """Whether these channels have the same times, as far as they have any."""
+        if self.times is None or len(names) < 2 or not set(names) <= set(self.names):
+            return True
+        first, *others = (self.times[self.names.index(name), : self.length] for name in names)
+        return not any((first < times).any() or (first > times).any() for times in others)
 
     @cached_property
     def _usual_breaks(self) -> dict[int, Ints]:
@@ -143,12 +147,6 @@ def _tapes(recordings: Sequence[Recording], usable: Sequence[int]) -> Iterator[l
             shared, total = [], 0
     if shared:
         yield shared
-
-
-def _usual_step(times: Floats) -> float:
-    places = np.arange(1, len(times), -(-len(times) // STEP_SAMPLE))
-    steps = np.abs(times[places] - times[places - 1])
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else np.inf
 
 
 def _breaks(times: Floats, max_step: float) -> Ints:

@@ -1,9 +1,9 @@
 """What the views share that draw a series and let a pretrained network describe the picture."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from app.methods.arrays import Arrays, Floats
 from app.methods.views import device
@@ -29,22 +29,22 @@ BATCH_PIXELS = {"cpu": 16 * 64 * 64, "cuda": 1024 * 64 * 64}
 # Feature maps are averaged over a grid of this side, which keeps roughly where things happen.
 POOLING_GRID = 2
 
-
-class Image(View):
-    backbone: str = Field(
-        SHORT_NAMES["resnet18"],
+BackboneName = Annotated[
+    str,
+    Field(
         pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,79}(\.[A-Za-z0-9_-]{1,80})?$",
         description="A short name, a pretrained model of timm, or a folder in RHYME_WEIGHTS_DIR.",
-    )
+    ),
+    AfterValidator(lambda name: SHORT_NAMES.get(name, name)),
+]
+
+
+class Image(View):
+    backbone: BackboneName = SHORT_NAMES["resnet18"]
     layer: int = Field(
         2, ge=-1, le=63, description="The stage or block to stop after. -1 is the pooled output."
     )
     size: int = Field(64, ge=32, le=512, description="The image's side in pixels.")
-
-    @field_validator("backbone")
-    @classmethod
-    def _in_full(cls, name: str) -> str:
-        return SHORT_NAMES.get(name, name)
 
     def prepare(self) -> None:
         self._network((self.size, self.size))

@@ -5,16 +5,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from app.api.models.base import Request, Text
-from app.api.models.values import seconds_of
 from app.index.attributes import COMPARISONS, Condition
 from app.limits import MAX_CHOICES, MAX_CONDITIONS
+from app.methods.series import seconds_of
+from app.methods.spec import Spec, Text
 
 Scalar = str | bool | int | float | None
 Bound = str | int | float | None
 
 
-class FieldCondition(Request):
+class FieldCondition(Spec):
     """Every operator that is given must hold. An absent field counts as null."""
 
     field: Text = Field(description="`label`, `start_time`, or a metadata key such as `site.name`.")

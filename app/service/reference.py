@@ -1,0 +1,124 @@
+"""A classifier's own copy of the series that it was trained among, and batches beside it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from app.index.novelty import isolation
+from app.index.ranking import NO_ROW, Options, Probe, Ranking
+from app.index.replica import Changes, Replica
+from app.methods.arrays import Arrays, Floats, Ints, Mask
+from app.methods.intake import Intake, Layout
+from app.methods.metrics import Metric
+from app.methods.metrics.comparison import Comparison
+from app.methods.metrics.shapes import ShapeList, Shapes
+from app.methods.rerank.context import SEEDS, mixture_weights
+from app.methods.series import Series
+from app.methods.views.base import View
+from app.service.fields import Coding, table_of
+from app.service.fits import Fit
+from app.store.generations import Segment
+from app.store.series import Record
+
+
+def bare_record(row: int, series_id: str, label: str | None, digest: int) -> Record:
+    return Record(row, series_id, label, "{}", None, 0, 0, digest, row, 1, 0, "", None, False)
+
+
+@dataclass
+class Reference:
+    """A record's key is its row."""
+
+    fit: Fit
+    records: Sequence[Record]
+    vectors: Floats
+    graph: Arrays
+    codings: Sequence[Coding]
+    # Of the labelled rows, for each term of the classifier's metric.
+    shapes: Sequence[Shapes] = field(default_factory=list)
+
+    @cached_property
+    def replica(self) -> Replica:
+        digests = np.array([record.digest for record in self.records])
+        segment = Segment(np.arange(len(digests)), digests, self.vectors)
+        replica = Replica(self.fit.frame, self.graph, self.fit.embedder.dtype, [segment])
+        replica.apply(Changes(1, [], self.records, []))
+        return replica
+
+    def comparison(self, metric: Metric) -> Comparison:
+        held = self.shapes or [Shapes.of_vectors(self.vectors)]
+        width = len(self.fit.embedder.layout.grid.channels) if self.shapes else 1
+        rows = self.replica.digests.array, self.replica.live.mask
+        return Comparison(metric.terms(), held, width, np.arange(width), *rows)
+
+
+class SeriesBatch:
+    """`rows` are the series' own in the reference, or NO_ROW. `series` streams their values."""
+
+    def __init__(
+        self,
+        reference: Reference,
+        rows: Ints,
+        records: Sequence[Record],
+        series: Callable[[], Iterable[Series]],
+    ) -> None:
+        self._reference, self._rows, self._records, self._series = reference, rows, records, series
+        self._embedder, self._stored = reference.fit.embedder, bool((rows != NO_ROW).all())
+
+    @cached_property
+    def vectors(self) -> Floats:
+        if self._stored:
+            return self._reference.vectors[self._rows]
+        return self._embedder.embed(self._intake)
+
+    @cached_property
+    def fields(self) -> Floats:
+        return table_of(self._reference.codings, self._records)
+
+    def features(self) -> list[Floats]:
+        return self._features
+
+    def inputs(self, view: View) -> Floats:
+        layout = self._embedder.layout
+        return Layout([view], layout.grid, layout.scaling).inputs(self._series())
+
+    def carried(self, by_row: Floats) -> Floats:
+        if self._stored:
+            return by_row[self._rows]
+        found = self.neighbours(self._reference.replica.live.mask, SEEDS, False, None)
+        return np.array([mixture_weights(distances) @ by_row[rows] for rows, distances in found])
+
+    def neighbours(
+        self, among: Mask, k: int, rerank: bool, metric: Metric | None
+    ) -> list[tuple[Ints, Floats]]:
+        ranking = Ranking(self._reference.replica, Options(k, rerank=rerank), among)
+        if metric is None:
+            found = ranking.hits([Probe(vector, 0) for vector in self.vectors])
+        else:
+            found = ranking.scanned(self._reference.comparison(metric), self._probes(metric))
+        return [
+            (np.array([h.record.key for h in hits], int), np.array([h.distance for h in hits]))
+            for hits in found
+        ]
+
+    def isolation(self) -> Floats:
+        replica = self._reference.replica
+        return isolation(replica.vectors, replica.live, self.vectors, self._rows.tolist())
+
+    def _probes(self, metric: Metric) -> list[Probe]:
+        if not self._reference.shapes:
+            return [Probe([vector[None]], 0) for vector in self.vectors]
+        forms = [ShapeList(self._embedder.layout, term.form) for term in metric.terms()]
+        return [Probe([form.shape_of(one) for form in forms], 0) for one in self._series()]
+
+    @cached_property
+    def _intake(self) -> Intake:
+        return self._embedder.layout.intake(self._series())
+
+    @cached_property
+    def _features(self) -> list[Floats]:
+        if not self._embedder.encoders:
+            return [self._reference.fit.frame.place(self.vectors)]
+        return self._embedder.features(self._intake)

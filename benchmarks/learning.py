@@ -1,0 +1,72 @@
+"""The default `classify` and `cluster` jobs through HTTP, against aeon and tslearn in this process.
+
+python -m benchmarks.learning path/to/ECG5000
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from aeon.classification.convolution_based import MultiRocketHydraClassifier
+from sklearn.metrics import adjusted_rand_score
+from tslearn.clustering import KShape
+
+from app.methods.parallel import CORES
+from benchmarks.harness import Client, encoded, server
+
+
+def job_items(client: Client, path: str, request: dict[str, Any], field: str) -> list[Any]:
+    client.reconnect()
+    job = "/v1/jobs/" + client.call("POST", f"{path}/jobs", encoded(request))["id"]
+    while not client.call("GET", job)["ended_at"]:
+        time.sleep(0.05)
+    items, cursor = list[Any](), ""
+    while cursor is not None:
+        page = client.call("GET", f"{job}/result?cursor={cursor}")
+        items, cursor = [*items, *page["items"]], page["next_cursor"]
+    return [item[field] for item in items]
+
+
+def run(client: Client, name: str, train: Any, test: Any) -> list[str]:
+    both, report = np.vstack([train, test]), []
+    rows, labels = both[:, 1:], both[:, 0].astype(str)
+    count = len(set(labels))
+    series = [
+        {"id": f"s{n}", "values": row, "label": labels[n] if n < len(train) else None}
+        for n, row in enumerate(rows.tolist())
+    ]
+    bodies = [encoded({"series": series[n : n + 500]}) for n in range(0, len(series), 500)]
+    start = time.perf_counter()
+    path = client.ingest(name, "default", bodies)
+    report.append(f"ingest until ready: {time.perf_counter() - start:.1f} s")
+    peer = MultiRocketHydraClassifier(n_jobs=CORES, random_state=0)
+    sides: dict[str, Callable[[], Any]] = {
+        "classify": lambda: job_items(client, path, {"kind": "classify"}, "label"),
+        "aeon": lambda: peer.fit(train[:, 1:], labels[: len(train)]).predict(test[:, 1:]),
+        "cluster": lambda: job_items(
+            client, path, {"kind": "cluster", "clusters": count}, "cluster"
+        ),
+        "k-Shape": lambda: KShape(count, random_state=0).fit_predict(rows[..., None]),
+    }
+    for side, work in sides.items():
+        start = time.perf_counter()
+        found: Any = work()
+        taken = time.perf_counter() - start
+        quality = f"ARI {adjusted_rand_score(labels, found):.3f}" if len(found) == len(both) else ""
+        quality = quality or f"accuracy {np.mean(found == labels[len(train) :]):.3f}"
+        report.append(f"{side}: {taken:.1f} s, {quality}")
+    return report
+
+
+def main(folder: Path) -> None:
+    train, test = (np.loadtxt(next(folder.glob(f"*_{part}.tsv"))) for part in ("TRAIN", "TEST"))
+    with server() as client:
+        run(client, "warm", train[::10], test[::100])
+        print("\n".join(run(client, "timed", train, test)))
+
+
+if __name__ == "__main__":
+    typer.run(main)
