@@ -52,6 +52,18 @@ class Client:
             time.sleep(0.02)
         return path
 
+    def job_items(self, path: str, request: dict[str, Any]) -> list[Any]:
+        """Run a job on a collection, and fetch its whole result."""
+        self.reconnect()
+        job = "/v1/jobs/" + self.call("POST", f"{path}/jobs", encoded(request))["id"]
+        while not self.call("GET", job)["ended_at"]:
+            time.sleep(0.02)
+        items, cursor = list[Any](), ""
+        while cursor is not None:
+            page = self.call("GET", f"{job}/result?cursor={cursor}")
+            items, cursor = items + page["items"], page["next_cursor"]
+        return items
+
 
 @contextmanager
 def server() -> Iterator[Client]:

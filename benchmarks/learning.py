@@ -18,18 +18,6 @@ from app.methods.parallel import CORES
 from benchmarks.harness import Client, encoded, server
 
 
-def job_items(client: Client, path: str, request: dict[str, Any], field: str) -> list[Any]:
-    client.reconnect()
-    job = "/v1/jobs/" + client.call("POST", f"{path}/jobs", encoded(request))["id"]
-    while not client.call("GET", job)["ended_at"]:
-        time.sleep(0.05)
-    items, cursor = list[Any](), ""
-    while cursor is not None:
-        page = client.call("GET", f"{job}/result?cursor={cursor}")
-        items, cursor = [*items, *page["items"]], page["next_cursor"]
-    return [item[field] for item in items]
-
-
 def run(client: Client, name: str, train: Any, test: Any) -> list[str]:
     both, report = np.vstack([train, test]), []
     rows, labels = both[:, 1:], both[:, 0].astype(str)
@@ -43,12 +31,13 @@ def run(client: Client, name: str, train: Any, test: Any) -> list[str]:
     path = client.ingest(name, "default", bodies)
     report.append(f"ingest until ready: {time.perf_counter() - start:.1f} s")
     peer = MultiRocketHydraClassifier(n_jobs=CORES, random_state=0)
+    clustering = {"kind": "cluster", "clusters": count}
     sides: dict[str, Callable[[], Any]] = {
-        "classify": lambda: job_items(client, path, {"kind": "classify"}, "label"),
+        "classify": lambda: [
+            item["label"] for item in client.job_items(path, {"kind": "classify"})
+        ],
         "aeon": lambda: peer.fit(train[:, 1:], labels[: len(train)]).predict(test[:, 1:]),
-        "cluster": lambda: job_items(
-            client, path, {"kind": "cluster", "clusters": count}, "cluster"
-        ),
+        "cluster": lambda: [item["cluster"] for item in client.job_items(path, clustering)],
         "k-Shape": lambda: KShape(count, random_state=0).fit_predict(rows[..., None]),
     }
     for side, work in sides.items():

@@ -29,7 +29,7 @@ def field_value(record: Record | None, field: str) -> Any:
     """None if absent. A dot reaches into an object, unless a key has that very spelling."""
     if record is None:
         return None
-    if field in ("label", "start_time"):
+    if field in ("label", "predicted", "start_time"):
         return getattr(record, field)
     value = msgspec.json.decode(record.metadata)
     path = field if field in value else field.removeprefix("metadata.")

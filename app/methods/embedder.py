@@ -133,11 +133,24 @@ class Embedder:
         blocks = zip(self._blocks, self.encoders, strict=True)
         return self._joined([encode(_panels(b, panel, batch.readings)) for b, encode in blocks])
 
-    def features(self, batch: Intake) -> list[Floats]:
-        """Of each view before its projection, unless channels are fused."""
-        views, panel = self.recipe.views, self.layout.panel(batch.gridded)
-        panels = [batch.readings.get(n, panel) for n in range(len(views))]
-        return features_of(views, [self.state_of(view) or {} for view in views], panels)
+    def features(self, batch: Intake, widest: float) -> list[Floats]:
+        """Of each view with at most so many, before its projection. Channels must not be fused."""
+        fitted = [
+            (view, state, batch.readings.get(position))
+            for block, encoder in zip(self._blocks, self.encoders, strict=True)
+            if isinstance(encoder, Encoder)
+            for position, view, state, projection in zip(
+                block.positions, encoder.views, encoder.states, encoder.projections, strict=True
+            )
+            if len(projection.matrix) <= widest
+        ]
+        if not fitted:
+            return []
+        (views, states, readings), panel = (
+            zip(*fitted, strict=True),
+            self.layout.panel(batch.gridded),
+        )
+        return features_of(views, states, [panel if one is None else one for one in readings])
 
     def embed_series(self, batch: Sequence[Series]) -> Floats:
         parts = slices(len(batch), self.layout.most_at_once)

@@ -45,7 +45,10 @@ _SPECTRA: list[AnyView] = [
     Envelope(kind="envelope", weight=1.4),
     Spectrogram(kind="spectrogram", weight=0.3),
 ]
-_OBSERVATIONS: list[AnyView] = [Panels(kind="panels", weight=0.7), Summaries(kind="summaries")]
+_OBSERVATIONS: list[AnyView] = [
+    Panels(kind="panels", size=32, weight=0.7),
+    Summaries(kind="summaries"),
+]
 # Neighbours in the learned vectors are right more often than raw ones, so diffusion can go further.
 _DIFFUSION = Rdpac(method="rdpac", decay=0.75, iterations=20)
 

@@ -14,6 +14,7 @@ from app.index.novelty import Novelty
 from app.limits import MAX_CLASSES, MAX_FIELDS, MAX_JOB_STEPS, MAX_VIEWS
 from app.methods.arrays import nested
 from app.methods.embedder import Recipe
+from app.methods.intake import RAW_MAX_NUMBERS
 from app.methods.learn import automatic, reports
 from app.methods.learn.classifiers import AnyClassifier
 from app.methods.learn.neighbours import Knn
@@ -70,7 +71,10 @@ class Classify(FilteredAnalysis):
 
     def check(self, connection: Connection, collection: Collection) -> None:
         records = self.covered(connection, collection)
-        self._check_labels(records)
+        lengths = np.array([record.length for record in self._check_labels(records)])
+        lengths = lengths.clip(max=RAW_MAX_NUMBERS)
+        steps = sum(term.measure.steps(int(lengths.mean()), lengths) for term in self._forms())
+        check_steps(steps * len(records) * len(collection.channels), MAX_JOB_STEPS)
         check_stored(connection, collection, self.views or ())
         needs_values = isinstance(self.classifier, Vitst) or self._forms()
         if needs_values and not all(record.length for record in records):
@@ -140,6 +144,7 @@ class Classify(FilteredAnalysis):
         codings = [Coding.fit(field, labelled) for field in self.fields]
         study = StoredStudy(attempt, embedded, config.reranker, codings, self.seed)
         groups = Attributes(labelled).distinct_groups(self.group_by) if self.group_by else None
+        study.grouped = groups is not None
         study.folds = folds_of(study.targets, groups, self.folds, self.seed)
         if isinstance(self.classifier, Knn):
             if self.classifier.rerank:
@@ -148,11 +153,8 @@ class Classify(FilteredAnalysis):
         return study
 
     def _keep_shapes(self, study: StoredStudy) -> None:
-        lengths, shapes = np.array([record.length for record in study.records]), []
-        layout = study.reference.fit.embedder.layout
+        layout, shapes = study.reference.fit.embedder.layout, []
         for term in self._forms():
-            steps = term.measure.steps(int(lengths.mean()), lengths[study.labelled])
-            check_steps(steps * study.count * len(layout.grid.channels), MAX_JOB_STEPS)
             held = ShapeList(layout, term.form)
             found = dict(
                 zip(

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from app.errors import Invalid
 from app.index.attributes import Attributes
 from app.index.novelty import NEIGHBOURS, Novelty
-from app.limits import MAX_CLUSTERS
+from app.limits import MAX_CLUSTERS, MAX_METRIC_STEPS
 from app.methods.arrays import Floats, Ints
 from app.methods.frame import Frame
 from app.methods.intake import VIEW_LENGTHS
@@ -23,10 +23,12 @@ from app.methods.learn.reduction import UMAP_NEIGHBOURS, Reduction, principal_co
 from app.methods.presets import Config
 from app.methods.rerank import AnyReranker
 from app.service.analysis import Embedded, FilteredAnalysis, Snapshot
-from app.service.attempt import Attempt, Interrupted
+from app.service.attempt import Attempt
 from app.service.results import Result
-from app.service.studies import Neighbourhoods, stored_series
+from app.service.studies import Neighbourhoods, start_again, stored_series
 from app.store.collections import Collection
+
+USUAL_CLUSTERS = 10
 
 
 class Cluster(FilteredAnalysis):
@@ -51,6 +53,13 @@ class Cluster(FilteredAnalysis):
         if len(records) > (most := self.clusterer.most_series):
             detail = (
                 f"{self.clusterer.method} takes at most {most} series. `graph` takes any number."
+            )
+            raise Invalid("limit_exceeded", detail, field="clusterer")
+        length = min(max(record.length for record in records), VIEW_LENGTHS[1])
+        steps = self.clusterer.steps(len(records), self.clusters or USUAL_CLUSTERS, length)
+        if steps * len(collection.channels) > MAX_METRIC_STEPS:
+            detail = (
+                f"{self.clusterer.method} would take too long on these series. `graph` would not."
             )
             raise Invalid("limit_exceeded", detail, field="clusterer")
         if not (self.clusterer.uses_points or all(record.length for record in records)):
@@ -124,7 +133,7 @@ class _Subject(Neighbourhoods):
         grid, rows = replace(grid, length=min(grid.full_length, VIEW_LENGTHS[1])), []
         for _, values in stored_series(self._attempt, self.records, np.arange(len(self.records))):
             if values is None:
-                raise Interrupted
+                start_again(self._attempt)
             rows.append(grid.one(values))
         return self._layout.panel(np.array(rows)).transpose(0, 2, 1).astype(np.float64)
 

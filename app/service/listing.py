@@ -55,4 +55,4 @@ class RankedLists(Analysis):
                 own = replica.attributes.records[probe.own_row]
                 assert own
                 listed = [own.id, *(hit.record.id for hit in hits)]
-                yield {"id": own.id, "label": own.label, "list": listed}
+                yield {"id": own.id, "label": own.own_label, "list": listed}

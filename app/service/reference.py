@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from app.index.novelty import isolation
-from app.index.ranking import NO_ROW, Options, Probe, Ranking
+from app.index.ranking import Options, Probe, Ranking
 from app.index.replica import Changes, Replica
 from app.methods.arrays import Arrays, Floats, Ints, Mask
 from app.methods.intake import Intake, Layout
@@ -55,7 +56,10 @@ class Reference:
 
 
 class SeriesBatch:
-    """`rows` are the series' own in the reference, or NO_ROW. `series` streams their values."""
+    """`rows` are the series' own in the reference, or NO_ROW, and are left out of their neighbours.
+
+    `series` streams their values. `stored` says that the reference's vectors can be used.
+    """
 
     def __init__(
         self,
@@ -63,9 +67,10 @@ class SeriesBatch:
         rows: Ints,
         records: Sequence[Record],
         series: Callable[[], Iterable[Series]],
+        stored: bool,
     ) -> None:
         self._reference, self._rows, self._records, self._series = reference, rows, records, series
-        self._embedder, self._stored = reference.fit.embedder, bool((rows != NO_ROW).all())
+        self._embedder, self._stored = reference.fit.embedder, stored
 
     @cached_property
     def vectors(self) -> Floats:
@@ -77,8 +82,10 @@ class SeriesBatch:
     def fields(self) -> Floats:
         return table_of(self._reference.codings, self._records)
 
-    def features(self) -> list[Floats]:
-        return self._features
+    def features(self, widest: float = np.inf) -> list[Floats]:
+        if self._embedder.encoders:
+            return self._embedder.features(self._intake, widest)
+        return [self._reference.fit.frame.place(self.vectors)] if widest == np.inf else []
 
     def inputs(self, view: View) -> Floats:
         layout = self._embedder.layout
@@ -95,9 +102,11 @@ class SeriesBatch:
     ) -> list[tuple[Ints, Floats]]:
         ranking = Ranking(self._reference.replica, Options(k, rerank=rerank), among)
         if metric is None:
-            found = ranking.hits([Probe(vector, 0) for vector in self.vectors])
+            found = ranking.hits(self._probes(self.vectors))
         else:
-            found = ranking.scanned(self._reference.comparison(metric), self._probes(metric))
+            found = ranking.scanned(
+                self._reference.comparison(metric), self._probes(self._shapes(metric))
+            )
         return [
             (np.array([h.record.key for h in hits], int), np.array([h.distance for h in hits]))
             for hits in found
@@ -107,18 +116,15 @@ class SeriesBatch:
         replica = self._reference.replica
         return isolation(replica.vectors, replica.live, self.vectors, self._rows.tolist())
 
-    def _probes(self, metric: Metric) -> list[Probe]:
+    def _probes(self, subjects: Iterable[Any]) -> list[Probe]:
+        return [Probe(one, 0, row) for one, row in zip(subjects, self._rows.tolist(), strict=True)]
+
+    def _shapes(self, metric: Metric) -> list[list[Floats]]:
         if not self._reference.shapes:
-            return [Probe([vector[None]], 0) for vector in self.vectors]
+            return [[vector[None]] for vector in self.vectors]
         forms = [ShapeList(self._embedder.layout, term.form) for term in metric.terms()]
-        return [Probe([form.shape_of(one) for form in forms], 0) for one in self._series()]
+        return [[form.shape_of(one) for form in forms] for one in self._series()]
 
     @cached_property
     def _intake(self) -> Intake:
         return self._embedder.layout.intake(self._series())
-
-    @cached_property
-    def _features(self) -> list[Floats]:
-        if not self._embedder.encoders:
-            return [self._reference.fit.frame.place(self.vectors)]
-        return self._embedder.features(self._intake)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 
+from app.errors import Invalid
 from app.index.graph import Graph
 from app.methods.arrays import Floats, Ints, nested
 from app.methods.learn.links import AXES, diffusion_coordinates, link_matrix
@@ -22,6 +24,7 @@ from app.store.series import Record
 ROWS_PER_BATCH, POINTS_PER_READ = 512, 1_000_000
 # Only the top of each list becomes links, so shallow lists do.
 LINK_DEPTH = 100
+MAX_STARTS = 5
 
 
 class Neighbourhoods:
@@ -44,6 +47,7 @@ class StoredStudy(Neighbourhoods):
     """Rows are in order of digest, so that nothing depends on ids or on the order of arrival."""
 
     folds: Ints
+    grouped: bool
 
     def __init__(
         self,
@@ -77,7 +81,7 @@ class StoredStudy(Neighbourhoods):
 
     def batch(self, rows: Ints) -> SeriesBatch:
         records = [self.records[row] for row in rows.tolist()]
-        return SeriesBatch(self.reference, rows, records, lambda: self.series(rows))
+        return SeriesBatch(self.reference, rows, records, lambda: self.series(rows), stored=True)
 
     def batches(self, rows: Ints) -> Iterator[SeriesBatch]:
         for part in self.parts(len(rows)):
@@ -98,9 +102,17 @@ class StoredStudy(Neighbourhoods):
         for row, values in stored_series(self._attempt, self.records, rows):
             if values is None:
                 if self.records[row].own_label is not None:
-                    raise Interrupted
+                    start_again(self._attempt)
                 self.gone.add(row)
             yield values or _blank(self.records[row])
+
+
+def start_again(attempt: Attempt) -> NoReturn:
+    if attempt.job.attempt >= MAX_STARTS:
+        raise Invalid(
+            "series_changing", "Series that the job needs keep being deleted or replaced."
+        )
+    raise Interrupted
 
 
 def stored_series(

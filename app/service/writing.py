@@ -49,6 +49,10 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
             detail = f"{collection.pending} series are still waiting to be embedded."
             raise Overloaded("backlog_full", detail)
         stored = series.by_ids(connection, collection, list(drafts))
+        for id, record in stored.items():
+            # A prediction that was read, corrected and sent back still carries its mark.
+            if record.predicted and drafts[id].label != record.label:
+                drafts[id] = drafts[id]._replace(predicted=False)
         # Unchanged values keep their vector, which also makes a retried write cheap.
         kept = {
             id: record._replace(

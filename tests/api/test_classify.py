@@ -57,6 +57,13 @@ def test_the_evidence_is_the_nearest_labelled_series(collection):
     ]
 
 
+def test_a_query_by_id_is_not_its_own_evidence(collection):
+    collection.run("classify")
+    (item,) = collection.call("POST", "/classify", {"queries": [{"id": "saw-0-0"}]})["items"]
+    assert item["label"] == "saw"
+    assert "saw-0-0" not in ids(item["evidence"])
+
+
 def test_a_classifier_outlives_new_settings_and_its_series(api):
     collection = api.collection(LABELLED, views=VIEWS)
     assert predict(collection, NEW, 404)["code"] == "classifier_not_found"
@@ -77,9 +84,14 @@ def test_predictions_are_written_back_but_never_over_or_as_a_users_label(api):
     stored = {series["id"]: series for series in collection.listing()}
     assert accuracy([stored[one["id"]] for one in HIDDEN], HIDDEN) == 1
     assert {name for name, series in stored.items() if series.get("predicted")} == {*ids(HIDDEN)}
+    assert (
+        len(collection.search(NEW[0]["values"], k=99, filter=[{"field": "predicted", "eq": False}]))
+        == 32
+    )
     collection.series("PATCH", HIDDEN[0]["id"], {"label": "mine"})
+    collection.upsert([collection.series("GET", HIDDEN[-1]["id"]) | {"label": "corrected"}])
     again = collection.run("classify", write_labels=True, min_confidence=1)
-    assert (again["labelled"], len(again["items"])) == (len(LABELLED) + 1, len(HIDDEN) - 1)
+    assert (again["labelled"], len(again["items"])) == (len(LABELLED) + 2, len(HIDDEN) - 2)
     assert [collection.series("GET", one["id"])["label"] for one in HIDDEN[:2]] == ["mine", None]
 
 
@@ -123,6 +135,7 @@ def test_one_label_per_class_is_enough_even_among_identical_series(sqlite_api, m
         "classify", classifier={"method": method}
     )
     assert sum(result["items"][0]["probabilities"].values()) == pytest.approx(1)
+    assert result["estimate"] is None
     assert flat or method == "trees" or result["items"][0]["label"] == "a"
 
 

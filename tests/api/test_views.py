@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 from app.methods.views import EveryView, ImageView
+from benchmarks.machines import machine_signals
 from tests.support.client import ids
-from tests.support.data import machine_signals, records, shapes, walks
+from tests.support.data import records, shapes, walks
 
 KINDS = [view.tag() for view in get_args(EveryView)]
 AWKWARD = [

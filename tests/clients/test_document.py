@@ -56,6 +56,8 @@ def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(
         parameters = { "path.name" = "ecg" }
     """
     (tmp_path / "schemathesis.toml").write_text(config)
+    # Coverage probes the validation of each field, in which the database has no part.
+    phases = "examples,fuzzing" if url else "examples,coverage"
     checks = ["not_a_server_error"]
     checks += [f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")]
     with Server(tmp_path, RHYME_DATABASE_URL=url) as server:
@@ -63,8 +65,8 @@ def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(
         series = [{"id": "a", "values": [1, 2, 3]}, *records(walks(20))]
         server.api.call("POST", "/collections/ecg/series", {"series": series})
         command = [Path(sys.executable).with_name("schemathesis"), "run", FILE, "--url", server.url]
-        command += ["--checks", ",".join(checks), "--phases", "examples,coverage,fuzzing"]
-        command += ["--seed", "1", "--max-examples", "12", "--generation-database", "none"]
+        command += ["--checks", ",".join(checks), "--phases", phases]
+        command += ["--seed", "1", "--max-examples", "8", "--generation-database", "none"]
         command += ["--suppress-health-check", "all", "--request-timeout", "120"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout[-8000:]

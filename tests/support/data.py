@@ -1,7 +1,5 @@
 """Seeded series for tests."""
 
-from itertools import product
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -55,22 +53,3 @@ def clustered_lists(count, depth, seed=0):
     classes = np.random.default_rng(count).integers(2, size=(count, 2))
     points = np.random.default_rng(seed).normal(size=(count, 6)) + 2 * classes.repeat(3, 1)
     return cdist(points, points).argsort()[:, :depth].astype(np.int32), classes @ [1, 2]
-
-
-def machine_signals(each, seed=0, length=8192, rate=12_000):
-    """A shaft's tones and noise, with impacts that ring alike and repeat by the fault."""
-    random, times = np.random.default_rng(seed), np.arange(length) / rate
-    faults, series = {"none": 0, "cage": 47, "ball": 71, "outer": 107, "inner": 162}, []
-    for (fault, frequency), n in product(faults.items(), range(each)):
-        speed, phases = random.uniform(0.99, 1.01), random.random(4)
-        tones = sum(np.sin(2 * np.pi * (30 * h * speed * times + phases[h])) / h for h in (1, 2, 3))
-        values = tones + random.normal(0, 0.5, length)
-        if frequency:
-            since = (times + phases[0]) % (1 / (frequency * speed))
-            values += (
-                random.uniform(1.5, 2.5) * np.exp(-900 * since) * np.sin(2 * np.pi * 3000 * since)
-            )
-        series.append(
-            {"id": f"{fault}-{seed}-{n}", "label": fault, "values": values.round(3).tolist()}
-        )
-    return series

@@ -54,7 +54,8 @@ class Automatic(Classifier):
 
 def _best_linear(study: Study, scarce: bool) -> tuple[str, Design]:
     design = Design.of(study, with_context=True)
-    if scarce or len(study.labelled) > CHEAP_CHOICE:
+    # Leaving out single series would favour whichever view best recognises a group.
+    if scarce or study.grouped or len(study.labelled) > CHEAP_CHOICE:
         return "linear_on_graph" if scarce else "linear", design
     choices = [(name, design) for name in LINEAR]
     if len(shares := view_shares(study)) > 1:

@@ -15,6 +15,7 @@ from app.methods.spec import Spec
 
 NOISE = -1
 STARTS, START_SAMPLE = 10, 2000
+DTW_ROUNDS, BARYCENTRE_ROUNDS = 20, 10
 # The number of clusters is chosen on a sample, from these.
 CHOICE_SAMPLE, CHOICES = 1500, (*range(2, 13), 14, 16, 20, 25, 30, 40, 50)
 
@@ -41,6 +42,10 @@ class Clusterer(Spec):
     most_series: ClassVar[float] = np.inf
     takes_count: ClassVar[bool] = True
     uses_points: ClassVar[bool] = True
+
+    def steps(self, series: int, count: int, length: int) -> float:
+        """Roughly, where they grow with the square of the length."""
+        return 0
 
     @abstractmethod
     def cluster(self, subject: Subject, count: int) -> Ints: ...
@@ -146,6 +151,9 @@ class DtwKMeans(Clusterer):
     most_series: ClassVar[float] = 2000
     uses_points: ClassVar[bool] = False
 
+    def steps(self, series: int, count: int, length: int) -> float:
+        return DTW_ROUNDS * series * (count + BARYCENTRE_ROUNDS) * length**2
+
     def cluster(self, subject: Subject, count: int) -> Ints:
         from tslearn.clustering import TimeSeriesKMeans
 
@@ -154,7 +162,11 @@ class DtwKMeans(Clusterer):
             "global_constraint": "sakoe_chiba",
             "sakoe_chiba_radius": int(self.window * series.shape[1]),
         }
-        limits = {"max_iter": 20, "max_iter_barycenter": 10, "random_state": subject.seed}
+        limits = {
+            "max_iter": DTW_ROUNDS,
+            "max_iter_barycenter": BARYCENTRE_ROUNDS,
+            "random_state": subject.seed,
+        }
         found: Ints = TimeSeriesKMeans(
             count, metric="dtw", metric_params=band, **limits
         ).fit_predict(series)

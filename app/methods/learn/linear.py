@@ -12,7 +12,7 @@ from app.methods.projection import DEVIATION_FLOOR
 
 # Features are reduced to the span of this many labelled series, which loses nothing for fewer.
 BASIS_SAMPLE = 2048
-DESIGN_NUMBERS = 100_000_000
+DESIGN_NUMBERS = 32_000_000
 # In deviations of the collection's spread, so that one wild series cannot decide the fit.
 LIMIT = 1e3
 FIELD_WEIGHT = 0.3

@@ -77,7 +77,8 @@ class Transductive(Classifier):
                 among[study.labelled[seen]] = True
                 nearest = study.batch(rows[unreached]).neighbours(among, 1, False, None)
                 places = study.labelled.searchsorted([best[0] for best, _ in nearest])
-                found[unreached, study.targets[places]] = DOUBT
+                found[unreached] = 0
+                found[unreached, study.targets[places]] = DOUBT / study.classes
             return _shares(found)
 
         held_out = cross_validated(study, lambda seen: probabilities(seen, study.labelled[~seen]))

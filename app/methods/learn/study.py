@@ -23,8 +23,8 @@ class Batch(Protocol):
     def fields(self) -> Floats:
         """Their metadata as numbers, NaN where it is absent."""
 
-    def features(self) -> list[Floats]:
-        """Of each view, before any projection."""
+    def features(self, widest: float = np.inf) -> list[Floats]:
+        """Of each view that has at most so many, before any projection."""
 
     def inputs(self, view: View) -> Floats:
         """The panel that a view takes."""
@@ -47,6 +47,7 @@ class Study(Protocol):
     targets: Ints
     # For each labelled row, the fold in which it is held out, or -1 for none.
     folds: Ints
+    grouped: bool
     seed: int
     views: Sequence[View]
 
@@ -94,7 +95,7 @@ def cross_validated(study: Study, predict: Callable[[Mask], Floats]) -> Floats:
         study.checkpoint()
         held_out[study.folds == fold] = predict(study.folds != fold)
 
-    folds = range(study.folds.max() + 1)
+    folds = np.unique(study.folds[study.folds >= 0]).tolist()
     # Two at a time at most, since each may hold a copy of the training data.
     for pair in slices(len(folds), 2):
         parallel_map(hold_out, folds[pair])
@@ -102,12 +103,15 @@ def cross_validated(study: Study, predict: Callable[[Mask], Floats]) -> Floats:
 
 
 def folds_of(targets: Ints, groups: Ints | None, count: int, seed: int) -> Ints:
-    """Whole groups, or else each class, dealt out in turn. With one group there are no folds."""
-    random = np.random.default_rng(seed)
-    if groups is None:
-        order = random.permutation(len(targets))
-        return order[targets[order].argsort(kind="stable")].argsort() % count
-    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    # Groups that hold one class each are spread over the folds like single series.
-    first_class = targets[np.unique(numbers, return_index=True)[1]]
-    return folds_of(first_class, None, count, seed)[numbers] if len(sizes) > 1 else 0 * targets - 1
+    """Whole groups, or else single series, dealt out in turn class by class.
+
+    A group is never held out if it has all of a class, which could then not be learned.
+    """
+    groups = np.arange(len(targets)) if groups is None else groups
+    _, first, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(first))
+    folds = (order[targets[first][order].argsort(kind="stable")].argsort() % count)[numbers]
+    for target in range(targets.max() + 1):
+        if np.ptp(folds[targets == target]) == 0:
+            folds[np.isin(numbers, numbers[targets == target])] = -1
+    return folds

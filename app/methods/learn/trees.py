@@ -56,9 +56,8 @@ class Trees(Classifier):
 
 
 def _table(batch: Batch) -> Floats:
-    narrow = [features for features in batch.features() if features.shape[1] <= NARROW]
     vectors = batch.vectors.clip(-1e38, 1e38)
-    return np.hstack([vectors, *narrow, batch.fields], dtype=np.float32)
+    return np.hstack([vectors, *batch.features(NARROW), batch.fields], dtype=np.float32)
 
 
 def _predict(model: Any, table: Floats) -> Floats:

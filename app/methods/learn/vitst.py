@@ -49,7 +49,7 @@ class Vitst(Classifier):
         readings = np.concatenate(
             [batch.inputs(self.view) for batch in study.batches(study.labelled)]
         )
-        fields, held = study.batch(study.labelled).fields, study.folds == 0
+        fields, held = study.batch(study.labelled).fields, study.folds == max(study.folds.max(), 0)
         if not held.any():
             raise Invalid("too_few_labels", "Fine-tuning needs a group of series to hold out.")
         scales = self.view.fit(readings[~held])
