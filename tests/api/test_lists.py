@@ -105,7 +105,7 @@ def test_files_are_fused_and_come_back_by_name(api):
         ([("lists", text(LISTS)), ("lists", "0 1\n1 0")], "2 rows, but there are 40"),
         ([("lists", "0 1\n1 0"), ("names", "a\na")], "more than one item"),
         ([("distances", "0 1 2\n1 0 2")], "square"),
-        ([("distances", "0 nan\n1 0")], "not a number"),
+        ([("distances", "0 nan 2\n1 0 3\n2 3 0")], "not a number"),
         ([("names", "a\nb")], "give between"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

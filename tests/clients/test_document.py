@@ -68,6 +68,8 @@ def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(
         command += ["--checks", ",".join(checks), "--phases", phases]
         command += ["--seed", "1", "--max-examples", "8", "--generation-database", "none"]
         command += ["--suppress-health-check", "all", "--request-timeout", "120"]
+        # Its settings are those of `update_collection`, and covering them twice takes long.
+        command += [] if url else ["--exclude-operation-id", "create_collection"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout[-8000:]
         assert '"level": "error"' not in server.output()

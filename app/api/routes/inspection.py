@@ -27,7 +27,9 @@ FAMILIES = {
     "classifiers": EveryClassifier,
     "clusterers": EveryClusterer,
 }
-PNG = {"content": {"image/png": {"example": "PNG bytes"}}}
+_BYTES = {"schema": {"type": "string", "format": "binary"}, "example": "PNG bytes"}
+# Client generators that know no image types fall back on the second.
+PNG = {"content": {"image/png": _BYTES, "application/octet-stream": _BYTES}}
 
 
 @router.get("/methods")

@@ -65,8 +65,8 @@ class Spectral(Reader):
 
     @model_validator(mode="after")
     def _check_ceiling(self) -> Self:
-        if self.cycles(self.max_frequency, 0) > 0.5:
-            raise ValueError("max_frequency is at most half of sample_rate")
+        if not 1e-6 <= self.cycles(self.max_frequency, 0.5) <= 0.5:
+            raise ValueError("max_frequency lies between a millionth and half of sample_rate")
         return self
 
     def read(self, series: Series) -> Floats:
