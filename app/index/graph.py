@@ -27,8 +27,7 @@ def build_graph(
     frame: Frame, vectors: Floats, fused_columns: Sequence[slice], reranker: AnyReranker
 ) -> Arrays:
     graph = Graph(frame, vectors, fused_columns)
-    cells = nested("cells", graph.cells.arrays()) if graph.cells else {}
-    return cells | nested("context", graph.context(reranker))
+    return graph.cell_arrays() | nested("context", graph.context(reranker))
 
 
 class Graph:
@@ -42,6 +41,9 @@ class Graph:
     @cached_property
     def cells(self) -> Cells | None:
         return _cells(self._frame, self._vectors)
+
+    def cell_arrays(self) -> Arrays:
+        return nested("cells", self.cells.arrays()) if self.cells else {}
 
     def context(self, reranker: AnyReranker) -> Arrays:
         if isinstance(reranker, NoReranker) or len(self.distinct) < MIN_NODES:
@@ -64,8 +66,7 @@ class Graph:
 
     def direct(self, depth: int) -> tuple[Ints, Floats]:
         """The distinct vectors' nearest, and the distances to them."""
-        vectors, depth = self.distinct, min(depth, len(self.distinct))
-        lists = self._whole(depth) if self._fused_columns else self._lists(depth)[0]
+        vectors, lists = self.distinct, self._direct_lists(depth)
         return lists, np.array(
             [euclidean(v, vectors, row, 0) for v, row in zip(vectors, lists, strict=True)]
         )
@@ -75,7 +76,7 @@ class Graph:
         if not isinstance(reranker, NoReranker):
             reranker = reranker.model_copy(update={"depth": max(depth, reranker.least_depth)})
         context = self.context(reranker)
-        return [self.direct(LINKS + 1)[0], *([context["lists"]] if context else [])]
+        return [self._direct_lists(LINKS + 1), *([context["lists"]] if context else [])]
 
     @property
     def nodes(self) -> Ints:
@@ -91,6 +92,10 @@ class Graph:
     def _nodes(self) -> tuple[Ints, Ints]:
         """Copies of one series would fill each other's lists, so a distinct vector counts once."""
         return distinct_rows(self._vectors)
+
+    def _direct_lists(self, depth: int) -> Ints:
+        depth = min(depth, len(self.distinct))
+        return self._whole(depth) if self._fused_columns else self._lists(depth)[0]
 
     def _lists(self, depth: int) -> list[Ints]:
         if not self._found or self._found[0].shape[1] < depth:

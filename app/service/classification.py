@@ -1,6 +1,5 @@
 """The job that trains a classifier on the labelled series, and labels the others."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -30,6 +29,7 @@ from app.service.analysis import FilteredAnalysis, Snapshot
 from app.service.attempt import Attempt
 from app.service.contents import check_stored
 from app.service.fields import Coding
+from app.service.fits import check_reranks
 from app.service.models import Model
 from app.service.results import Result
 from app.service.studies import StoredStudy
@@ -79,9 +79,8 @@ class Classify(FilteredAnalysis):
         needs_values = isinstance(self.classifier, Vitst) or self._forms()
         if needs_values and not all(record.length for record in records):
             raise Invalid("view_mismatch", "This classifier needs series that have values.")
-        reranks = collection.config["reranker"]["method"] != "none"
-        if isinstance(self.classifier, Knn) and self.classifier.rerank and not reranks:
-            raise Invalid("no_reranker", "This collection has no re-ranker.", field="classifier")
+        if isinstance(self.classifier, Knn) and self.classifier.rerank:
+            check_reranks(collection.config, "classifier")
 
     def result(self, attempt: Attempt) -> Result:
         study = self._study(attempt)
@@ -174,7 +173,7 @@ class Classify(FilteredAnalysis):
 
     def _check_labels(self, records: Sequence[Record]) -> list[Record]:
         labelled = [record for record in records if record.own_label is not None]
-        if not 2 <= (count := len(Counter(record.label for record in labelled))) <= MAX_CLASSES:
+        if not 2 <= (count := len({record.label for record in labelled})) <= MAX_CLASSES:
             detail = f"It takes from 2 to {MAX_CLASSES} different labels, and there are {count}."
             raise Invalid("too_few_labels" if count < 2 else "limit_exceeded", detail)
         for field in filter(None, (self.group_by, *self.fields)):

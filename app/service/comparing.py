@@ -14,7 +14,6 @@ from app.methods.metrics.shapes import Form, ShapeList, Shapes
 from app.methods.parallel import slices
 from app.methods.series import Series
 from app.methods.views.raw import Raw
-from app.service.channels import check_named
 from app.store import series
 from app.store.database import Database
 from app.store.series import Record
@@ -45,11 +44,10 @@ class ShapeCache:
     def comparison(
         self, metric: Metric, named: Sequence[str], vectors: Floats, digests: Ints, live: Mask
     ) -> Comparison:
-        """After `catch_up`."""
+        """After `catch_up`, for channels that the collection has."""
         terms, names = metric.terms(), self._embedder.layout.grid.channels
         if terms[0].form == "vector":
             return Comparison(terms, [Shapes.of_vectors(vectors)], 1, np.array([0]), digests, live)
-        check_named(names, named, [])
         channels = np.array(sorted(map(names.index, set(named or names))))
         shapes = [self._lists[term.form].shapes for term in terms]
         return Comparison(terms, shapes, len(names), channels, digests, live)

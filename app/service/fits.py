@@ -4,11 +4,13 @@ import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
+from app.errors import Invalid
 from app.methods.arrays import Arrays, Floats, nested, unnested
 from app.methods.embedder import Embedder, Recipe
 from app.methods.encoder import MAX_SAMPLE
@@ -78,6 +80,12 @@ class Sample:
 def recipe_of(owner: Collection | Generation) -> Recipe:
     assert owner.normalize
     return Config.model_validate(owner.config).recipe(owner.normalize)
+
+
+def check_reranks(config: dict[str, Any], field: str) -> None:
+    """For a request that asks for re-ranking, given a collection's or a generation's settings."""
+    if config["reranker"]["method"] == "none":
+        raise Invalid("no_reranker", "This collection has no re-ranker.", field=field)
 
 
 def sample_records(

@@ -14,6 +14,7 @@ from app.limits import MAX_DEPTH, MAX_EXPORTED_ENTRIES
 from app.methods.parallel import slices
 from app.service.analysis import Analysis
 from app.service.attempt import Attempt
+from app.service.fits import check_reranks
 from app.service.results import Result
 from app.store import collections
 from app.store.collections import Collection
@@ -29,8 +30,8 @@ class RankedLists(Analysis):
     rerank: bool | None = Field(None, description="By default, on if the collection re-ranks.")
 
     def check(self, connection: Connection, collection: Collection) -> None:
-        if self.rerank and collection.config["reranker"]["method"] == "none":
-            raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
+        if self.rerank:
+            check_reranks(collection.config, "rerank")
         if collection.size * min(self.depth, collection.size) > MAX_EXPORTED_ENTRIES:
             most = MAX_EXPORTED_ENTRIES // collection.size
             detail = f"For {collection.size} series, the depth is at most {most}."

@@ -4,7 +4,7 @@ import logging
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -27,7 +27,7 @@ class Loaded(NamedTuple):
     generation_id: int
     fit: Fit
     replica: Replica
-    reranked: bool
+    config: dict[str, Any]
     shapes: ShapeCache
 
 
@@ -140,7 +140,7 @@ class Replicas:
             generation.id,
             fit,
             Replica(fit.frame, graph, fit.embedder.dtype, built),
-            generation.config["reranker"]["method"] != "none",
+            generation.config,
             ShapeCache(self._database, collection.id, fit.embedder),
         )
 

@@ -17,6 +17,7 @@ from app.service import reading
 from app.service.channels import as_query_of, check_named
 from app.service.contents import check_queries
 from app.service.engine import Engine
+from app.service.fits import check_reranks
 from app.service.replicas import Loaded
 from app.store import codec, series
 from app.store.collections import Collection
@@ -57,9 +58,8 @@ def _hits(
     engine: Engine, collection: Collection, queries: Sequence[Query], options: Options
 ) -> tuple[list[list[Hit]], list[float | None]]:
     loaded = engine.replicas.current(collection)
-    reranked = loaded.reranked if loaded else collection.config["reranker"]["method"] != "none"
-    if options.rerank and not reranked:
-        raise Invalid("no_reranker", "This collection has no re-ranker.", field="rerank")
+    if options.rerank:
+        check_reranks((loaded or collection).config, "rerank")
     queries = [q if isinstance(q, str) else as_query_of(collection.channels, q) for q in queries]
     if loaded and options.metric:
         return _hits_by_metric(engine, collection, loaded, queries, options.metric, options), []

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.errors import Invalid
 from app.index.graph import Graph
-from app.methods.arrays import Floats, Ints, nested
+from app.methods.arrays import Floats, Ints
 from app.methods.learn.links import AXES, diffusion_coordinates, link_matrix
 from app.methods.parallel import slices
 from app.methods.rerank import AnyReranker
@@ -76,8 +76,7 @@ class StoredStudy(Neighbourhoods):
     @cached_property
     def reference(self) -> Reference:
         records = [bare_record(n, r.id, r.own_label, r.digest) for n, r in enumerate(self.records)]
-        cells = nested("cells", self.graph.cells.arrays()) if self.graph.cells else {}
-        return Reference(self._fit, records, self.vectors, cells, self._codings)
+        return Reference(self._fit, records, self.vectors, self.graph.cell_arrays(), self._codings)
 
     def batch(self, rows: Ints) -> SeriesBatch:
         records = [self.records[row] for row in rows.tolist()]
