@@ -159,6 +159,19 @@ def test_a_new_kind_of_series_is_novel(sqlite_api):
     assert np.mean([one["novelty"] for one in own["results"]]) == pytest.approx(0.5, abs=0.02)
 
 
+def test_fine_tuning_takes_static_metadata(sqlite_api):
+    """The series are all the same, so only the field can tell the labels apart."""
+    series = [
+        one | {"label": str(n % 2), "metadata": {"age": 30 + 40 * (n % 2)}}
+        for n, one in enumerate(records(walks(1).repeat(40, axis=0)))
+    ]
+    collection = sqlite_api.collection(series, preset="plain")
+    tuned = {"method": "vitst", "backbone": "resnet18", "size": 32, "epochs": 8, "patience": 8}
+    collection.run("classify", classifier=tuned, fields=["age"])
+    young, old = (item["probabilities"]["1"] for item in predict(collection, series[:2]))
+    assert old > young + 0.05
+
+
 def test_fine_tuning_learns_real_series(sqlite_api):
     from tslearn.datasets import CachedDatasets
 

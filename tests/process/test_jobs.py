@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from app.methods.embedder import Embedder
 from app.server import create_app
 from app.service import building
-from app.service.analysis import Snapshot
+from app.service.analysis import Embedded, Snapshot
 from app.settings import Settings
 from app.store.tables import schema
 from tests.support.client import Api, eventually, ids
@@ -174,6 +174,22 @@ def test_an_analysis_outlives_deletes_and_can_be_cancelled(local, monkeypatch):
     collection.call("POST", "/delete", {"filter": [{"field": "label", "eq": "saw"}]})
     resume.set()
     assert local.result(job)["items"][0]["map"] > 0.5
+
+
+@pytest.mark.parametrize("kind", ["classify", "cluster"])
+def test_series_deleted_while_a_job_runs_leave_a_sound_result(local, monkeypatch, kind):
+    hidden = [series | {"label": None} for series in shapes(3, seed=1)]
+    collection = local.collection(shapes(8) + hidden, views=[{"kind": "quantiles"}])
+    started, resume = hold(monkeypatch, Embedded, "by_digest")
+    job = collection.start(kind)
+    assert started.wait(60)
+    collection.call("POST", "/delete", {"ids": ["saw-0-0", hidden[0]["id"]]})
+    resume.set()
+    result = local.result(job)
+    if kind == "classify":
+        assert (result["labelled"], ids(result["items"])) == (31, ids(hidden[1:]))
+    else:
+        assert sum(cluster["size"] for cluster in result["clusters"]) == len(result["items"]) == 44
 
 
 def test_a_failed_build_is_reported_and_the_old_generation_serves(local, monkeypatch):
