@@ -29,6 +29,8 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    # For the client commands, which may share an environment with a server.
+    url: str | None = None
     data_dir: Path = Path("rhyme-data")
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
@@ -41,6 +43,7 @@ class Settings(BaseSettings):
     max_pending: int = Field(2_000_000, ge=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     weights_dir: Path | None = None
+    max_upload_mb: int = Field(4096, ge=1)
     max_body_mb: int = Field(128, ge=1)
     wait_seconds: float = Field(60, ge=0)
     lease_seconds: float = Field(20, gt=0)

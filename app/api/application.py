@@ -14,7 +14,16 @@ from app.api.metrics import Metrics
 from app.api.models.base import EXAMPLE
 from app.api.observation import Observation
 from app.api.problems import Problem, declared, handle_problems
-from app.api.routes import collections, inspection, jobs, operations, reranking, search, series
+from app.api.routes import (
+    collections,
+    files,
+    inspection,
+    jobs,
+    operations,
+    reranking,
+    search,
+    series,
+)
 from app.service.engine import Engine
 
 
@@ -34,7 +43,7 @@ class Routes(FastAPI):
             generate_unique_id_function=lambda route: route.name,
         )
         errors = declared(401, 403, 422, 429, 503)
-        for module in (search, series, collections, jobs, reranking, inspection):
+        for module in (search, series, collections, files, jobs, reranking, inspection):
             self.include_router(module.router, prefix="/v1", responses=errors)
         self.include_router(operations.router)
 

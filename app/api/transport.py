@@ -3,12 +3,12 @@
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-import msgspec
 from fastapi import Request, Response, params
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 
 from app.errors import Invalid, Malformed, UnsupportedType
+from app.formats.signals import JSON
 from app.limits import MAX_TEXT
 from app.service.engine import Engine
 
@@ -23,7 +23,7 @@ def engine_of(request: Request) -> Engine:
 
 def reply(content: Any, status: int = 200) -> Response:
     """Encodes plain data directly. The route's response model documents it, and tests check it."""
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
+    return Response(JSON.encode(content), status, media_type="application/json")
 
 
 class JsonRequest(Request):

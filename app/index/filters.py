@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from app.index.attributes import COMPARISONS, Condition
 from app.limits import MAX_CHOICES, MAX_CONDITIONS
-from app.methods.series import seconds_of
 from app.methods.spec import Spec, Text
+from app.methods.stamps import seconds_of
 
 Scalar = str | bool | int | float | None
 Bound = str | int | float | None

@@ -1,7 +1,6 @@
 """A series as it was sent, and its values on an even grid."""
 
-import re
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from app.methods.arrays import Floats
 
 # The name of the one channel of a series that was sent as plain `values`.
 UNNAMED = ""
-_LEAP_SECOND = re.compile(":59:60")
 # With more points per step than this, a step is the plain mean of its own, which saves memory.
 LONG = 256
 # A step in time this many times the usual one is a gap.
@@ -23,7 +21,7 @@ class Channel(NamedTuple):
     name: str
     values: Floats
     times: Floats | None = None
-    timestamps: list[str] | None = None
+    timestamps: Sequence[str] | None = None
 
     def part(self, span: slice) -> "Channel":
         times, stamps = self.times, self.timestamps
@@ -40,15 +38,6 @@ class Series(NamedTuple):
 
     channels: tuple[Channel, ...]
     vector: Floats | None = None
-
-
-def seconds_of(timestamp: str) -> float:
-    try:
-        text, leap_seconds = _LEAP_SECOND.subn(":59:59", timestamp.upper())
-        moment = datetime.fromisoformat(text)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() + leap_seconds
-    except ValueError:
-        raise ValueError(f"{timestamp[:40]!r} is not a time like 2026-01-31T08:00:00Z") from None
 
 
 def time_span(series: Series) -> tuple[float, float] | None:

@@ -86,13 +86,8 @@ class Snapshot:
             self.records = list(compress(every, Attributes(every).matching(conditions)))
             if generation is None or not self.records:
                 raise Invalid("empty_collection", "There is no searchable series to work on.")
-            fit, keys = engine.fits.of(connection, generation), [r.key for r in self.records]
-            vectors = np.empty((len(keys), len(fit.frame.centre)), fit.embedder.dtype)
-            wanted = np.array(keys)
-            for part in generations.read_segments(connection, generation.id, 0, collection.version):
-                rows = wanted.searchsorted(part.keys).clip(max=len(keys) - 1)
-                live = wanted[rows] == part.keys
-                vectors[rows[live]] = part.vectors[live]
+            fit = engine.fits.of(connection, generation)
+            vectors = stored_vectors(connection, collection, fit, self.records)
         self.serving = Embedded(fit, self.records, vectors)
 
     def embedded(self, recipe: Recipe, progress: Callable[[float], None]) -> Embedded:
@@ -112,6 +107,22 @@ class Snapshot:
             records += map(by_key.__getitem__, segment.keys.tolist())
             vectors.append(segment.vectors)
         return Embedded(fit, records, np.concatenate(vectors))
+
+
+def stored_vectors(
+    connection: Connection, collection: Collection, fit: Fit, records: Sequence[Record]
+) -> Floats:
+    """The serving generation's, for searchable records in order of key."""
+    assert collection.generation_id
+    wanted = np.array([record.key for record in records])
+    vectors = np.empty((len(wanted), len(fit.frame.centre)), fit.embedder.dtype)
+    for part in generations.read_segments(
+        connection, collection.generation_id, 0, collection.version
+    ):
+        rows = wanted.searchsorted(part.keys).clip(max=len(wanted) - 1)
+        live = wanted[rows] == part.keys
+        vectors[rows[live]] = part.vectors[live]
+    return vectors
 
 
 def _wait_for_backlog(attempt: Attempt) -> None:

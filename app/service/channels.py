@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from app.errors import Invalid
 from app.limits import MAX_CHANNELS
 from app.methods.series import UNNAMED, Series
+from app.store.series import Draft
 
 
-def check_channels(known: Sequence[str], batch: Iterable[tuple[str, Series]]) -> None:
+def check_channels(known: Sequence[str], batch: Iterable[Draft]) -> None:
     names = set(known)
-    for series_id, series in batch:
-        names.update(channel.name for channel in series.channels)
+    for draft in batch:
+        series_id = draft.id
+        names.update(draft.channels.split("\n")[:-1])
         if UNNAMED in names and len(names) > 1:
             detail = (
                 f"Series {series_id!r}: plain values and named channels cannot be compared, so a "

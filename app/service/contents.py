@@ -11,6 +11,7 @@ from app.methods.views.base import View
 from app.methods.views.vector import Vector
 from app.store import generations, series
 from app.store.collections import Collection
+from app.store.series import Draft
 
 NO_VALUES = "has no values, which every view but `vector` needs"
 
@@ -21,22 +22,21 @@ def check_views(views: Sequence[View]) -> None:
         raise Invalid("invalid_request", detail, field="views")
 
 
-def check_sent(
-    connection: Connection, collection: Collection, batch: Sequence[tuple[str, Series]]
-) -> None:
+def check_sent(connection: Connection, collection: Collection, batch: Sequence[Draft]) -> None:
     """While new settings are being built, a series is embedded for the old ones too."""
     serving = generations.current(connection, collection) or collection
     views = [v for owner in (collection, serving) for v in Config(**owner.config).views]
     sizes, needs_values = _vector_sizes(views), _need_values(views)
-    for series_id, sent in batch:
-        if fault := _fault(sent, sizes, needs_values):
-            raise Invalid("view_mismatch", f"Series {series_id!r} {fault}.", series=series_id)
+    for draft in batch:
+        if fault := _fault(draft.vector_size, bool(draft.channels), sizes, needs_values):
+            raise Invalid("view_mismatch", f"Series {draft.id!r} {fault}.", series=draft.id)
 
 
 def check_queries(views: Sequence[View], queries: Iterable[Series]) -> None:
     sizes, needs_values = _vector_sizes(views), _need_values(views)
     for query in queries:
-        if fault := _fault(query, sizes, needs_values):
+        size = 0 if query.vector is None else len(query.vector)
+        if fault := _fault(size, bool(query.channels), sizes, needs_values):
             raise Invalid("view_mismatch", f"The query {fault}.")
 
 
@@ -62,11 +62,11 @@ def _need_values(views: Sequence[View]) -> bool:
     return any(type(view) is not Vector for view in views)
 
 
-def _fault(sent: Series, sizes: set[int], needs_values: bool) -> str | None:
+def _fault(vector_size: int, has_values: bool, sizes: set[int], needs_values: bool) -> str | None:
     for size in sizes:
-        if sent.vector is None or len(sent.vector) != size:
+        if vector_size != size:
             return _no_vector(size)
-    return NO_VALUES if needs_values and not sent.channels else None
+    return NO_VALUES if needs_values and not has_values else None
 
 
 def _no_vector(size: int) -> str:

@@ -40,9 +40,11 @@ class Engine:
         """One transaction on a locked collection, which also queues the build that it calls for."""
         with self.database.write() as connection:
             collection = collections.get(connection, name_or_id, lock=True)
+            size = collection.size
             yield connection, collection
             review_build(connection, collection)
             collections.save(connection, collection)
+        self.database.note_growth(size, collection.size)
         self.changed.notify()
 
     def stop(self) -> None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection
 
-from app.service import building, embedding, refreshing, reranking
+from app.service import building, embedding, importing, refreshing, reranking
 from app.service.attempt import Attempt
 from app.service.classification import Classify
 from app.service.clustering import Cluster
@@ -16,7 +16,7 @@ from app.store.collections import Collection
 from app.store.jobs import Job
 
 # Each lane has its own thread in a worker, so a long job in one never holds up another.
-Lane = Literal["ingest", "build", "analysis"]
+Lane = Literal["ingest", "import", "build", "analysis"]
 
 
 class Kind(NamedTuple):
@@ -35,6 +35,7 @@ KINDS = {
     EMBED: Kind("ingest", embedding.embed, embedding.give_up, embedding.divisible),
     BUILD: Kind("build", building.build, building.give_up),
     REFRESH: Kind("ingest", refreshing.refresh),
+    importing.KIND: Kind("import", importing.run),
     reranking.KIND: Kind("analysis", reranking.run),
     **{analysis.tag(): Kind("analysis", analysis.run) for analysis in get_args(AnyAnalysis)},
 }

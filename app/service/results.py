@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from app.errors import Conflict, Invalid, NotFound
+from app.formats.signals import JSON
 from app.service.attempt import Attempt
 from app.service.engine import Engine
 from app.store import jobs, results
@@ -53,7 +54,7 @@ def finish(attempt: Attempt, result: Result) -> None:
             result.change(connection, collection)
         else:
             connection = stack.enter_context(attempt.writing())
-        results.put(connection, job_id, "summary", msgspec.json.encode(result.summary))
+        results.put(connection, job_id, "summary", JSON.encode(result.summary))
         results.put(connection, job_id, "model", result.model)
         attempt.succeed(connection)
 
@@ -88,6 +89,6 @@ def _paged(items: Iterable[Any]) -> Iterator[bytes]:
         if len(encoded) == PAGE_ITEMS or size >= CHUNK_BYTES:
             yield b"[%b]" % b",".join(encoded)
             encoded, size = [], 0
-        encoded.append(msgspec.json.encode(item))
+        encoded.append(JSON.encode(item))
         size += len(encoded[-1])
     yield b"[%b]" % b",".join(encoded)

@@ -36,6 +36,12 @@ class Written(NamedTuple):
     searchable: bool
 
 
+class Stored(NamedTuple):
+    updated: int
+    # The keys that are not yet searchable.
+    awaited: list[int]
+
+
 def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> Written:
     drafts: dict[str, Draft] = {}
     for item in batch:
@@ -48,45 +54,54 @@ def upsert(engine: Engine, name: str, batch: Sequence[Incoming], wait: bool) -> 
         if collection.pending >= engine.settings.max_pending:
             detail = f"{collection.pending} series are still waiting to be embedded."
             raise Overloaded("backlog_full", detail)
-        stored = series.by_ids(connection, collection, list(drafts))
-        for id, record in stored.items():
-            # A prediction that was read, corrected and sent back still carries its mark.
-            if record.predicted and drafts[id].label != record.label:
-                drafts[id] = drafts[id]._replace(predicted=False)
-        # Unchanged values keep their vector, which also makes a retried write cheap.
-        kept = {
-            id: record._replace(
-                label=drafts[id].label, predicted=drafts[id].predicted, metadata=drafts[id].metadata
-            )
-            for id, record in stored.items()
-            if record.digest == drafts[id].digest
-            and record.state != State.FAILED
-            and not record.appends
-        }
-        series.relabel(connection, collection, [r for id, r in kept.items() if r != stored[id]])
-        _remove(connection, collection, [r for id, r in stored.items() if id not in kept])
-        check_channels(collection.channels, (item[:2] for item in batch))
-        check_sent(connection, collection, [item[:2] for item in batch])
-        keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
-        if collection.normalize is None:
-            preset = collection.config["preset"]
-            collection.normalize = default_normalize(preset, collection.channels) or "series"
-        queue_embedding(connection, collection, keys)
-    engine.database.note_growth(collection.size - len(drafts) + len(stored), collection.size)
-    awaited = [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)]
+        updated, awaited = store(connection, collection, list(drafts.values()))
     searchable = wait and until_searchable(engine, collection.id, awaited)
-    return Written(len(drafts) - len(stored), len(stored), searchable)
+    return Written(len(drafts) - updated, updated, searchable)
+
+
+def store(connection: Connection, collection: Collection, batch: Sequence[Draft]) -> Stored:
+    """Upserts series with distinct ids, in a transaction that holds the collection's lock."""
+    drafts = {draft.id: draft for draft in batch}
+    stored, kept = series.by_ids(connection, collection, list(drafts)), {}
+    for id, record in stored.items():
+        # A prediction that was read, corrected and sent back still carries its mark.
+        if record.predicted and drafts[id].label != record.label:
+            drafts[id] = drafts[id]._replace(predicted=False)
+        # Unchanged values keep their vector, which also makes a retried write cheap.
+        draft = drafts[id]
+        if record.digest == draft.digest and record.state != State.FAILED and not record.appends:
+            fields = {name: getattr(draft, name) for name in ("label", "predicted", "metadata")}
+            kept[id] = record._replace(**fields)
+    series.relabel(connection, collection, [r for id, r in kept.items() if r != stored[id]])
+    _remove(connection, collection, [r for id, r in stored.items() if id not in kept])
+    # Series with the same channels and vector size pass or fail together.
+    forms = list({(d.channels, d.vector_size): d for d in reversed(batch)}.values())[::-1]
+    check_channels(collection.channels, forms)
+    check_sent(connection, collection, forms)
+    keys = series.add(connection, collection, [d for id, d in drafts.items() if id not in kept])
+    if collection.normalize is None:
+        preset = collection.config["preset"]
+        collection.normalize = default_normalize(preset, collection.channels) or "series"
+    queue_embedding(connection, collection, keys)
+    return Stored(len(stored), [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)])
+
+
+def annotate(connection: Connection, collection: Collection, batch: Sequence[Draft]) -> int:
+    """Gives stored series the labels and metadata of drafts. Returns how many there were."""
+    stored, changed = series.by_ids(connection, collection, [draft.id for draft in batch]), []
+    for draft in batch:
+        if record := stored.get(draft.id):
+            changes = {"metadata": msgspec.json.decode(draft.metadata)}
+            changed.append(
+                _patched(record, changes | ({"label": draft.label} if draft.label else {}))
+            )
+    series.relabel(connection, collection, changed)
+    return len(changed)
 
 
 def patch(engine: Engine, name: str, series_id: str, changes: dict[str, Any]) -> Record:
     with engine.changing(name) as (connection, collection):
-        record = find(connection, collection, series_id)
-        merged = metadata.merged(msgspec.json.decode(record.metadata), changes.get("metadata", {}))
-        record = record._replace(
-            label=changes.get("label", record.label),
-            predicted=record.predicted and "label" not in changes,
-            metadata=metadata.encode(series_id, merged or {}),
-        )
+        record = _patched(find(connection, collection, series_id), changes)
         series.relabel(connection, collection, [record])
     return record
 
@@ -109,6 +124,15 @@ def delete_matching(engine: Engine, name: str, conditions: Sequence[Condition]) 
         for page in matching_pages(connection, collection, conditions):
             _remove(connection, collection, page)
     return before - collection.size
+
+
+def _patched(record: Record, changes: dict[str, Any]) -> Record:
+    merged = metadata.merged(msgspec.json.decode(record.metadata), changes.get("metadata", {}))
+    return record._replace(
+        label=changes.get("label", record.label),
+        predicted=record.predicted and "label" not in changes,
+        metadata=metadata.encode(record.id, merged or {}),
+    )
 
 
 def _remove(connection: Connection, collection: Collection, records: Sequence[Record]) -> None:

@@ -1,6 +1,7 @@
 """The binary forms of series and arrays: MessagePack and safetensors, never pickle."""
 
 import hashlib
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -8,17 +9,18 @@ import safetensors.numpy
 
 from app.methods.arrays import Arrays, Floats
 from app.methods.series import Channel, Series
+from app.methods.stamps import UtcStamps
 
 CHUNK_BYTES = 1 << 20
 _FLOAT = np.dtype("<f8")
 _series = msgspec.msgpack.Decoder(
-    tuple[list[tuple[str, bytes, bytes | None, list[str] | None]], bytes | None]
+    tuple[list[tuple[str, bytes, bytes | None, list[str] | bool | None]], bytes | None]
 )
 
 
 def encode_series(series: Series) -> bytes:
     channels = [
-        (name, _float_bytes(values), _float_bytes(times), stamps)
+        (name, _float_bytes(values), _float_bytes(times), isinstance(stamps, UtcStamps) or stamps)
         for name, values, times, stamps in series.channels
     ]
     return msgspec.msgpack.encode((channels, _float_bytes(series.vector)))
@@ -27,7 +29,7 @@ def encode_series(series: Series) -> bytes:
 def decode_series(data: bytes) -> Series:
     encoded, vector = _series.decode(data)
     channels = [
-        Channel(name, np.frombuffer(values, _FLOAT), _floats(times), stamps)
+        Channel(name, np.frombuffer(values, _FLOAT), _floats(times), _stamps(times, stamps))
         for name, values, times, stamps in encoded
     ]
     return Series(tuple(channels), _floats(vector))
@@ -56,3 +58,8 @@ def _float_bytes(values: Floats | None) -> bytes | None:
 
 def _floats(data: bytes | None) -> Floats | None:
     return None if data is None else np.frombuffer(data, _FLOAT)
+
+
+def _stamps(times: bytes | None, stamps: list[str] | bool | None) -> Sequence[str] | None:
+    """True stands for the usual spelling."""
+    return UtcStamps(np.frombuffer(times or b"", _FLOAT)) if isinstance(stamps, bool) else stamps

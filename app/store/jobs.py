@@ -137,7 +137,7 @@ def withdraw(connection: Connection, job: Job) -> None:
 def end(connection: Connection, job: Job, state: State, error: str | None = None) -> Job | None:
     done = {"progress": 1} if state == State.SUCCEEDED else {}
     if ended := change(connection, job, state=state, error=error, due_at=time.time(), **done):
-        results.remove(connection, job.id, *(("input",) if done else ("input", "page")))
+        results.remove(connection, job.id, "input", "table", *(() if done else ("page",)))
     return ended
 
 

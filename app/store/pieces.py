@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, insert, select
 
 from app.methods.series import Channel, Series
+from app.methods.stamps import UtcStamps
 from app.store import codec
 from app.store.database import in_lists
 from app.store.tables import series_chunks as table
@@ -88,10 +89,14 @@ def joined(parts: list[Series]) -> Series:
 
 
 def _joined_channel(parts: list[Channel]) -> Channel:
-    times = [part.times for part in parts if part.times is not None]
-    stamps = [stamp for part in parts for stamp in part.timestamps or ()]
     values = np.concatenate([part.values for part in parts])
-    return Channel(parts[0].name, values, np.concatenate(times) if times else None, stamps or None)
+    if not (timed := [part.times for part in parts if part.times is not None]):
+        return Channel(parts[0].name, values)
+    times = np.concatenate(timed)
+    if all(isinstance(part.timestamps, UtcStamps) for part in parts):
+        return Channel(parts[0].name, values, times, UtcStamps(times))
+    stamps = [stamp for part in parts for stamp in part.timestamps or ()]
+    return Channel(parts[0].name, values, times, stamps or None)
 
 
 def _decoded(rows: Iterable[Any]) -> Iterator[Piece]:

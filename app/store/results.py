@@ -8,7 +8,7 @@ from app.store import codec
 from app.store.tables import job_chunks as table
 
 # A page is one chunk. The others are cut into as many as they need.
-Part = Literal["input", "summary", "model", "page"]
+Part = Literal["input", "table", "summary", "model", "page"]
 
 
 def put(connection: Connection, job_id: str, part: Part, data: bytes) -> None:
@@ -26,11 +26,16 @@ def get(connection: Connection, job_id: str, part: Part) -> bytes:
     return b"".join(connection.scalars(query))
 
 
+def chunk(connection: Connection, job_id: str, part: Part, number: int) -> bytes | None:
+    query = select(table.c.data).filter_by(job_id=job_id, part=part, number=number)
+    data: bytes | None = connection.scalar(query)
+    return data
+
+
 def page(connection: Connection, job_id: str, number: int) -> tuple[bytes | None, bool]:
     """A page, and whether another follows."""
-    pages = select(table.c.data).filter_by(job_id=job_id, part="page")
-    following = pages.filter_by(number=number + 1).with_only_columns(table.c.number)
-    return connection.scalar(pages.filter_by(number=number)), bool(connection.scalar(following))
+    following = select(table.c.number).filter_by(job_id=job_id, part="page", number=number + 1)
+    return chunk(connection, job_id, "page", number), bool(connection.scalar(following))
 
 
 def remove(connection: Connection, job_id: str, *parts: Part) -> None:

@@ -1,5 +1,6 @@
 """Checks each reply against the published schema, which makes contract tests of all."""
 
+import json
 import re
 import time
 import uuid
@@ -17,7 +18,7 @@ def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        time.sleep(min(0.002 + (time.monotonic() - deadline + seconds) / 5, 0.05))
     return result
 
 
@@ -44,6 +45,11 @@ class Api:
             )
         return content
 
+    def download(self, path, **params):
+        reply = self.http.get(f"/v1{path}", params=params)
+        assert reply.status_code == 200, reply.text[:2000]
+        return reply.content
+
     def wait_job(self, job):
         def ended():
             return (state := self.call("GET", f"/jobs/{job['id']}"))["ended_at"] and state
@@ -59,6 +65,16 @@ class Api:
             page = self.call("GET", f"/jobs/{job['id']}/result", params={"cursor": cursor})
             whole["items"] += page["items"]
         return whole
+
+    def upload(self, path, content, name="data.csv", table=None, status=202, **fields):
+        files = {"file": (name, content), **({"table": ("table.csv", table)} if table else {})}
+        data = {key: json.dumps(value) for key, value in fields.items()}
+        return self.call("POST", path, status=status, files=files, data=data)
+
+    def preview(self, content, name="data.csv", table=None, **options):
+        """The report of a dry run, with all the series, or else the reason for its failure."""
+        job = self.upload("/imports/preview", content, name, table, options=options, whole=True)
+        return self.wait_job(job)["error"] or self.result(job)
 
     def collection(self, series=(), **config):
         name = f"test-{uuid.uuid4().hex[:12]}"
@@ -105,6 +121,18 @@ class Collection:
 
     def run(self, kind, **parameters):
         return self.api.result(self.start(kind, **parameters))
+
+    def start_import(self, content, name="data.csv", table=None, **options):
+        path = f"/collections/{self.name}/imports"
+        return self.api.upload(path, content, name, table, options=options)
+
+    def import_file(self, *file, **options):
+        report = self.api.result(self.start_import(*file, **options))
+        self.wait_ready()
+        return report
+
+    def download(self, path, **params):
+        return self.api.download(f"/collections/{self.name}{path}", **params)
 
     def change(self, **settings):
         self.call("PATCH", body=settings)

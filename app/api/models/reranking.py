@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Self, get_args
 
-from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.api.models.base import Request, example
+from app.api.models.files import File
 from app.formats.ranked_lists import Form
 from app.limits import MAX_INPUTS
 from app.methods.rerank import AnyMethod, Rdpac
@@ -15,8 +15,6 @@ _QUICKLY = Field(fail_fast=True)
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 Lists = Annotated[list[Annotated[list[Number], _QUICKLY]], _QUICKLY]
 Matrix = Annotated[list[Annotated[list[float], _QUICKLY]], _QUICKLY]
-# Without the format, generated clients send a file as text.
-File = Annotated[UploadFile, WithJsonSchema({"type": "string", "format": "binary"})]
 
 
 class Ranking(Request):

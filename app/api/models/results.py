@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, RootModel
 from app.api.cursors import encode_cursor
 from app.api.models.base import example
 from app.api.models.collections import Settings
+from app.api.models.files import ImportReport
 from app.api.models.predictions import Prediction
 from app.methods.embedder import Fusion
 from app.methods.metrics import AnyMetric
@@ -111,7 +112,13 @@ class ClusterResult(ResultPage):
     items: list[Member]
 
 
-AnyResult = ClassifyResult | ClusterResult | ListsResult | RerankResult | EvaluateResult
+class ImportResult(ImportReport, ResultPage):
+    pass
+
+
+AnyResult = (
+    ImportResult | ClassifyResult | ClusterResult | ListsResult | RerankResult | EvaluateResult
+)
 
 
 class JobResult(RootModel[Annotated[AnyResult, Field(discriminator="kind")]]):

@@ -6,7 +6,8 @@ import msgspec
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.models.base import Metadata, Request, SeriesId, example
-from app.api.models.values import Signal, signal_json
+from app.api.models.values import Signal
+from app.formats.signals import signal_json
 from app.index import ranking
 from app.index.filters import Filter, conditions_of
 from app.limits import MAX_CHANNELS, MAX_HITS, MAX_K, MAX_QUERIES

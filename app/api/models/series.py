@@ -6,7 +6,8 @@ import msgspec
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.models.base import Metadata, Request, SeriesId, example
-from app.api.models.values import Signal, signal_json
+from app.api.models.values import Signal
+from app.formats.signals import signal_json
 from app.index.filters import Filter
 from app.limits import MAX_BATCH, MAX_POINTS
 from app.methods.series import Series

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from app.api.models.base import Request, example
 from app.api.models.search import Hit, Query
-from app.api.models.values import signal_json
+from app.formats.signals import signal_json
 from app.index.filters import Filter, conditions_of
 from app.limits import MAX_CHANNELS, MAX_K, MAX_POINTS
 from app.methods.series import Channel, Series

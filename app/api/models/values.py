@@ -1,14 +1,15 @@
 """A series' values, as they are sent and as they are returned."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from app.api.models.base import Request
 from app.limits import MAX_CHANNELS, MAX_DIMENSIONS, MAX_MAGNITUDE, MAX_POINTS
-from app.methods.series import UNNAMED, Channel, Series, seconds_of
+from app.methods.series import UNNAMED, Channel, Series
 from app.methods.spec import Text
+from app.methods.stamps import seconds_of, stamps_of
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 _POINTS = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
@@ -31,9 +32,11 @@ class Timed(Request):
             seconds_of(timestamp)
 
     def channel(self, name: str, values: list[float | None]) -> Channel:
-        times = self.times or (self.timestamps and list(map(seconds_of, self.timestamps)))
-        seconds = np.array(times, np.float64) if times else None
-        return Channel(name, np.array(values, np.float64), seconds, self.timestamps)
+        numbers = np.array(values, np.float64)
+        if self.timestamps:
+            seconds = np.array(list(map(seconds_of, self.timestamps)))
+            return Channel(name, numbers, seconds, stamps_of(seconds, self.timestamps))
+        return Channel(name, numbers, np.array(self.times, np.float64) if self.times else None)
 
 
 class NamedChannel(Timed):
@@ -82,21 +85,3 @@ class Signal(Timed):
         if self.values:
             return Series((self.channel(UNNAMED, self.values),), vector)
         return Series(tuple(c.channel(c.name, c.values) for c in self.channels or ()), vector)
-
-
-def signal_json(series: Series) -> dict[str, Any]:
-    """The inverse of `Signal.series`. The encoder writes NaN as null."""
-    signal: dict[str, Any] = {} if series.vector is None else {"vector": series.vector.tolist()}
-    if [channel.name for channel in series.channels] == [UNNAMED]:
-        return _points_json(series.channels[0]) | signal
-    channels = [{"name": channel.name, **_points_json(channel)} for channel in series.channels]
-    return {"channels": channels, **signal} if channels else signal
-
-
-def _points_json(channel: Channel) -> dict[str, Any]:
-    points: dict[str, Any] = {"values": channel.values.tolist()}
-    if channel.timestamps:
-        points["timestamps"] = channel.timestamps
-    elif channel.times is not None:
-        points["times"] = channel.times.tolist()
-    return points

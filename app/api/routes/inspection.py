@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from app.api.models.base import SeriesId
 from app.api.models.inspection import MethodInfo, Methods, SeriesPersistence, SeriesVector
 from app.api.problems import declared
-from app.api.routes.parameters import Name, spec_from_text
+from app.api.routes.parameters import PNG, Name, spec_from_text
 from app.api.transport import StrictRoute, engine_of, reply
 from app.methods.learn.classifiers import EveryClassifier
 from app.methods.learn.clusterers import EveryClusterer
@@ -27,9 +27,6 @@ FAMILIES = {
     "classifiers": EveryClassifier,
     "clusterers": EveryClusterer,
 }
-_BYTES = {"schema": {"type": "string", "format": "binary"}, "example": "PNG bytes"}
-# Client generators that know no image types fall back on the second.
-PNG = {"content": {"image/png": _BYTES, "application/octet-stream": _BYTES}}
 
 
 @router.get("/methods")

@@ -13,7 +13,7 @@ from app.api.models.jobs import JobInfo, JobPage, NewBuild, NewJob
 from app.api.models.predictions import Predict, Predictions
 from app.api.models.results import JobResult, result_json
 from app.api.problems import declared
-from app.api.routes.parameters import BODY_ERRORS, Cursor, Limit, Name
+from app.api.routes.parameters import BODY_ERRORS, Cursor, JobId, Limit, Name
 from app.api.transport import StrictRoute, engine_of, reply
 from app.errors import NotFound
 from app.formats import udlf
@@ -22,7 +22,6 @@ from app.service import jobs, predicting, results
 from app.store.jobs import State
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute, responses=declared(404))
-JobId = Annotated[Text, Path(examples=["9f8c1b6e2d4a4c0f8a1e5b7d3c6f2a90"])]
 
 
 @router.post("/collections/{name}/jobs", status_code=202, responses=declared(*BODY_ERRORS))

@@ -1,22 +1,20 @@
-"""The `rhyme` command. Heavy modules are imported by the commands that need them."""
+"""The commands that run a server or look after its data."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+from app.cli.client import stop
 
 if TYPE_CHECKING:
     from app.settings import Settings
 
-cli = typer.Typer(
-    help="Time-series similarity search.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+commands = typer.Typer()
+PANEL = "Running a server"
 
 Host = Annotated[str | None, typer.Option(help="Address to listen on.", show_default="127.0.0.1")]
 Port = Annotated[int | None, typer.Option(help="Port to listen on.", show_default="8000")]
@@ -25,7 +23,7 @@ DataDir = Annotated[
 ]
 
 
-@cli.command()
+@commands.command(rich_help_panel=PANEL)
 def serve(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
     """Run the API, with a worker of its own unless RHYME_REDIS_URL is set."""
     with _configured(host=host, port=port, data_dir=data_dir) as settings:
@@ -34,7 +32,7 @@ def serve(host: Host = None, port: Port = None, data_dir: DataDir = None) -> Non
         Server(settings).run()
 
 
-@cli.command()
+@commands.command(rich_help_panel=PANEL)
 def worker() -> None:
     """Run a worker for RHYME_DATABASE_URL and RHYME_REDIS_URL."""
     with _configured() as settings:
@@ -43,7 +41,7 @@ def worker() -> None:
         run_worker(settings)
 
 
-@cli.command()
+@commands.command(rich_help_panel=PANEL)
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database's schema up to date."""
     with _configured(data_dir=data_dir) as settings:
@@ -52,7 +50,7 @@ def migrate(data_dir: DataDir = None) -> None:
         migrate.migrate(database.open_database(settings))
 
 
-@cli.command()
+@commands.command(rich_help_panel=PANEL)
 def backup(folder: Path, data_dir: DataDir = None) -> None:
     """Copy the SQLite database, even while it serves, to a folder that `serve` can open."""
     with _configured(data_dir=data_dir) as settings:
@@ -61,7 +59,7 @@ def backup(folder: Path, data_dir: DataDir = None) -> None:
         back_up(settings, folder)
 
 
-@cli.command()
+@commands.command(rich_help_panel=PANEL)
 def openapi() -> None:
     """Print the API's OpenAPI document."""
     from app.api.application import Routes
@@ -69,7 +67,7 @@ def openapi() -> None:
     typer.echo(json.dumps(Routes().openapi(), indent=2))
 
 
-@cli.command()
+@commands.command(rich_help_panel=PANEL)
 def demo(
     port: Port = None,
     data_dir: DataDir = None,
@@ -97,16 +95,11 @@ def _configured(**options: Any) -> Iterator["Settings"]:
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{PREFIX}{str(name).upper()}: " for name in first["loc"][:1])
-        _stop(place + first["msg"].removeprefix("Value error, "))
+        stop(place + first["msg"].removeprefix("Value error, "))
     configure_logs(settings.log_level)
     try:
         yield settings
     except (RhymeError, OSError) as error:
-        _stop(str(error))
+        stop(str(error))
     except OUTAGES as error:
-        _stop(f"The database is unavailable: {outage_reason(error)}")
-
-
-def _stop(reason: str) -> NoReturn:
-    typer.echo(f"rhyme: {reason}", err=True)
-    raise typer.Exit(1)
+        stop(f"The database is unavailable: {outage_reason(error)}")

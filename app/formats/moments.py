@@ -1,0 +1,177 @@
+"""A column of times as seconds: numbers, times of day, or dates as people spell them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from app.errors import Invalid
+from app.formats.entries import Source, bad, shown, unclear
+from app.formats.numbers import Numbers
+from app.formats.options import DateOrder
+from app.formats.tables import Batch, Table
+from app.formats.vocabulary import MISSING, plain, unit_of
+from app.methods.arrays import Floats
+
+_CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"]
+_TIMES = ["", *(f" {clock}{zone}" for zone in ("", "%#z") for clock in _CLOCKS)]
+_NAMED = ["%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y", "%d %B %y", "%Y-%B-%d", "%d. %B %Y"]
+_YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"]
+# As formats, after `_tidied`.
+CLEAR = [d + t for d, t in product(_YEAR_FIRST + _NAMED, _TIMES)] + ["%Y%m%d %H%M%S", "%Y-%m"]
+ORDERED: dict[DateOrder, list[str]] = {
+    "dmy": [f"%d{s}%m{s}{y}{t}" for s, y, t in product("/.-", ("%Y", "%y"), _TIMES)],
+    "mdy": [f"%m{s}%d{s}{y}{t}" for s, y, t in product("/.-", ("%Y", "%y"), _TIMES)],
+    "ymd": [f"%y{s}%m{s}%d{t}" for s, t in product("-/.", _TIMES)],
+}
+UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# %Y also takes two digits, as a year in antiquity.
+EARLIEST = (np.datetime64("1000-01-01") - np.datetime64("1970-01-01")) / np.timedelta64(1, "s")
+DAY = 86_400
+MAX_SPELLINGS = 16
+
+
+class Dates:
+    """`everything` gives all cells again, to look ahead for the order of day and month."""
+
+    def __init__(self, source: Source, everything: Callable[[], Iterable[pl.Series]]) -> None:
+        self._source, self._everything = source, everything
+        self._order = source.options.date_order
+        self._known: list[str] = []
+
+    def seconds(self, cells: pl.Series) -> Floats:
+        """NaN from the first cell that is no date."""
+        if stated := self._source.options.time_format:
+            self._source.note(time_format=stated)
+            return _as(cells, stated)
+        seconds = _as(cells, "%Y-%m-%d %H:%M:%S")
+        if not (left := np.flatnonzero(np.isnan(seconds))).size:
+            return seconds
+        cells = _tidied(cells.gather(left))
+        seconds[left] = found = _by_any(cells, CLEAR, self._known)
+        if np.isnan(found).any() and cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]").any():
+            self._order = self._order or self._settle(cells)
+            self._source.note(date_order=self._order)
+            seconds[left] = _by_any(cells, ORDERED[self._order] + CLEAR, self._known)
+        return seconds
+
+    def _settle(self, cells: pl.Series) -> DateOrder:
+        """The order that reads the furthest. Year first is considered only with dashes."""
+        numeric = r"^(\d\d?[-/.]\d\d?[-/.]\d+)"
+        example = str(cells.str.extract(numeric).drop_nulls()[0])
+        orders = [o for o in ORDERED if o != "ymd" or ("-" in example and len(example) <= 8)]
+        differ = False
+        for more in self._everything():
+            dates = _tidied(more).str.extract(numeric).drop_nulls().unique(maintain_order=True)
+            read = {order: _by_any(dates, ORDERED[order], []) for order in orders}
+            reach = {order: np.append(np.isnan(s), True).argmax() for order, s in read.items()}
+            orders = [order for order in orders if reach[order] == max(reach.values())]
+            if len(orders) == 1 or reach[orders[0]] < len(dates):
+                return orders[0]
+            differ |= any((read[order] != read[orders[0]]).any() for order in orders)
+        # Nobody writes the month first with dots.
+        if not differ or "." in example:
+            return orders[0]
+        cause = f"In dates such as {example!r}, the day or the month may come first."
+        raise unclear(f"{cause} Set `date_order` to {' or '.join(orders)}.", "date_order")
+
+
+class Moments:
+    """`clock` is a second column, with the time of day beside the dates."""
+
+    def __init__(self, table: Table, numbers: Numbers, position: int, clock: int | None) -> None:
+        self._table, self._numbers, self._position, self._clock = table, numbers, position, clock
+        self._dates, options = Dates(table.source, self._all_cells), table.source.options
+        name, cells = table.names[position], table.sample.text(position).drop_nulls().head(1000)
+        compact = plain(name) in ("date", "ds") and cells.str.contains(r"^[12]\d{7}$").all()
+        spelt = bool(options.time_format or compact or table.kinds[position] != "number")
+        self._of_day = bool(
+            spelt and not options.time_format and cells.str.contains(r"^\d+:").all()
+        )
+        self._of_day |= table.sample.column(position).dtype == pl.Duration
+        self._numeric, self._latest = not spelt, -np.inf
+        self.stamped = spelt and not self._of_day
+        self._unit = options.time_unit or unit_of(name)
+
+    def of(self, batch: Batch) -> Floats:
+        column = batch.column(self._position)
+        if self._numeric:
+            seconds = self._scaled(self._numbers.of(batch, [self._position])[0])
+        elif column.dtype == pl.Duration:
+            seconds = column.dt.total_nanoseconds().to_numpy() / 1e9
+        elif column.dtype in (pl.Datetime, pl.Date) and self._clock is None:
+            seconds = column.dt.epoch("us").to_numpy() / 1e6
+        else:
+            seconds = (self._times_of_day if self._of_day else self._dates.seconds)(
+                self._cells(batch)
+            )
+        if (wrong := np.isnan(seconds)).any():
+            row = int(wrong.argmax())
+            cell, name = self._cells(batch)[row], self._table.names[self._position]
+            if cell.lower() in MISSING:
+                raise bad(batch.place(row), f"the time in column {name!r} is empty.")
+            cause = "is not a valid time. For an unusual spelling, set `time_format`."
+            raise bad(batch.place(row), f"{shown(cell)} in column {name!r} {cause}")
+        return seconds
+
+    def _cells(self, batch: Batch) -> pl.Series:
+        cells = batch.text(self._position)
+        if self._clock is not None:
+            cells = cells + " " + batch.text(self._clock)
+        return cells.fill_null("")
+
+    def _all_cells(self) -> Iterator[pl.Series]:
+        return map(self._cells, self._table.batches(ragged=True))
+
+    def _scaled(self, numbers: Floats) -> Floats:
+        """As seconds since 1970, numbers this large would lie thousands of years ahead."""
+        if self._unit not in UNITS:
+            size = np.nan_to_num(np.abs(numbers)).max()
+            self._unit = next((unit for unit, per in UNITS.items() if size < 1e11 * per), "s")
+        self._table.source.note(time_unit=self._unit)
+        return numbers / UNITS[self._unit]
+
+    def _times_of_day(self, cells: pl.Series) -> Floats:
+        seconds = self._dates.seconds("1970-01-01 " + cells)
+        if (np.diff(seconds, prepend=self._latest) < -0.9 * DAY).any() and self._one_series():
+            cause = "Times of day pass midnight, so their order is lost. Add a column of dates"
+            raise unclear(f"{cause}, or `ignore` this one.", "ignore")
+        self._latest = seconds[-1]
+        return seconds
+
+    def _one_series(self) -> bool:
+        return not self._table.source.report.read_as.keys() & {"id", "channel", "entity"}
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace(r"(\d)[Tt](\d)", "$1 $2").str.replace(r"(:\d\d),(\d)", "$1.$2")
+    cells = cells.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
+    cells = cells.str.replace(r"(?i)\s*(utc|gmt)$|(?:^|\B)z$", "")
+    return cells.str.replace_all(r"[,\s\u202f]+", " ")
+
+
+def _by_any(cells: pl.Series, formats: list[str], known: list[str]) -> Floats:
+    """Each spelling is found on one cell and applied to all. `known` keeps those found."""
+    seconds, left = np.full(len(cells), np.nan), np.arange(len(cells))
+    for _ in range(MAX_SPELLINGS):
+        if not len(left):
+            break
+        first = cells.gather(left[:1])
+        spelling = next((f for f in (*known, *formats) if not np.isnan(_as(first, f)[0])), None)
+        if spelling is None:
+            break
+        known += [spelling] * (spelling not in known)
+        seconds[left] = _as(cells.gather(left), spelling)
+        left = left[np.isnan(seconds[left])]
+    return seconds
+
+
+def _as(cells: pl.Series, spelling: str) -> Floats:
+    try:
+        dates = cells.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
+    except pl.exceptions.PolarsError as error:
+        detail = f"`time_format` cannot be used: {str(error).splitlines()[0]}"
+        raise Invalid("invalid_request", detail, field="time_format") from None
+    seconds = dates.dt.epoch("us").to_numpy() / 1e6
+    return np.where(seconds >= EARLIEST, seconds, np.nan)

@@ -1,0 +1,74 @@
+"""What the names of columns and the looks of cells say about them."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+Kind = Literal["empty", "number", "time", "word"]
+
+MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "nat"]
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# In order of preference.
+ROLES = {
+    role: names.split()
+    for role, names in {
+        "id": "id seriesid series uniqueid itemid name key sensor device machine meter station "
+        "symbol ticker item subject patient",
+        "time": "timestamp datetime date time ds t ts seconds sec timestep step frame epoch",
+        "channel": "channel variable signal parameter metric measure feature dimension",
+        "value": "value values val reading y",
+        "label": "label class target category",
+        "entity": "entity player vehicle animal agent track object",
+        "group": "group team herd fleet",
+        "segment": "segment possession phase",
+        "x": "x",
+        "y": "y",
+    }.items()
+}
+_KNOWN = {name for names in ROLES.values() for name in names}
+_UNIT = re.compile(r"\s*[(\[]\s*(\w*)[^)\]]*[)\]]$|(?<=[a-z])[ _](s|ms|us|ns|utc)$")
+_NUMBER = re.compile(r"[-+−]?((\d+([.,' \xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf)")
+_TIME = re.compile(
+    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d{{4}}-\d\d|\d{{8}}t\d{{6}}z?|\d+:\d\d.*|"
+    rf"(\w{{3,9}},? )?(\d\d?[- .]+)?({MONTHS})[a-z]*[- .,]+(\d\d?,? )?\d{{2,4}})([t ,].*)?"
+)
+
+
+def plain(name: str) -> str:
+    """Without case, spaces, punctuation or a unit."""
+    return re.sub(r"[\W_]", "", _UNIT.sub("", name.strip().lower()))
+
+
+def unit_of(name: str) -> str | None:
+    found = _UNIT.search(name.strip().lower())
+    return (found[1] or found[2]) if found else None
+
+
+def has_role(name: str) -> bool:
+    return plain(name) in _KNOWN
+
+
+def kind_of(cell: str) -> Kind:
+    cell = cell.strip().lower()[:100]
+    if cell in MISSING:
+        return "empty"
+    return "number" if _NUMBER.fullmatch(cell) else "time" if _TIME.fullmatch(cell) else "word"
+
+
+def usual_kind(cells: Iterable[str]) -> Kind:
+    """By majority, so that a bad cell is refused instead of changing what its column is."""
+    kinds: list[Kind] = [kind for kind in map(kind_of, cells) if kind != "empty"]
+    choices: tuple[Kind, ...] = ("number", "time", "word")
+    return max(choices, key=kinds.count) if kinds else "empty"
+
+
+def step_family(name: str) -> str | None:
+    """The same for the names of successive steps, such as t0 and t1, or two dates."""
+    if kind_of(name) == "time":
+        return "dates"
+    if kind_of(name) == "number":
+        return "numbers"
+    if re.fullmatch(rf"({MONTHS}|mon|tue|wed|thu|fri|sat|sun)(\w*day|[a-z]{{0,6}})", name.lower()):
+        return "calendar"
+    found = re.fullmatch(r"(\D*?)[\s_.-]*\d+\W?", name.lower())
+    return found[1] if found else None
