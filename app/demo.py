@@ -71,7 +71,9 @@ def _load_and_search(client: httpx2.Client, preset: str) -> None:
     command += ["-H", "Content-Type: application/json", "-d", json.dumps(body)]
     key = ' -H "Authorization: Bearer $RHYME_API_KEY"' if "Authorization" in client.headers else ""
     print(f"\nRepeat it with:\n\n  {shlex.join(command)}{key}\n")
-    print(f"The API is described at {url}/docs. Serving until Ctrl-C.", flush=True)
+    print(
+        f"Open the console at {url}/, or the API at {url}/docs. Serving until Ctrl-C.", flush=True
+    )
 
 
 def _trace() -> list[dict[str, Any]]:

@@ -14,8 +14,10 @@ from app.api.problems import problem
 from app.errors import Invalid
 from app.settings import Settings, listed
 
-OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
-_SEARCH = re.compile(r"/v1/collections/[^/]+/(search(/[a-z]+)?|classify)")
+OPEN_PATHS = ("/healthz", "/readyz", "/", "/docs", "/openapi.json")
+# Its files hold no data.
+CONSOLE = "/console/"
+_SEARCH = re.compile(r"/v1/collections/[^/]+/(search(/[a-z]+)?|classify|outlines)")
 _HOST = re.compile(r"(?:\[(?P<address>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 
 
@@ -40,7 +42,9 @@ class Access:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
-        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+        if scope["type"] == "http" and not (
+            scope["path"] in OPEN_PATHS or scope["path"].startswith(CONSOLE)
+        ):
             headers = Headers(scope=scope)
             refusal = (
                 self._check_key(scope, headers) if self._has_key else self._check_page(headers)

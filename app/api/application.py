@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import Lifespan
 
+from app.api import console
 from app.api.access import OPEN_PATHS, Access
 from app.api.admission import Admission
 from app.api.lanes import Lanes
@@ -36,6 +37,7 @@ class Routes(FastAPI):
             summary="Time-series similarity search",
             version=version("rhyme"),
             lifespan=lifespan,
+            docs_url=None,
             redoc_url=None,
             telemetry={"tracing": False, "metrics": False, "logs": False},
             redirect_slashes=False,
@@ -46,6 +48,7 @@ class Routes(FastAPI):
         for module in (search, series, collections, files, jobs, reranking, inspection):
             self.include_router(module.router, prefix="/v1", responses=errors)
         self.include_router(operations.router)
+        self.include_router(console.router)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()

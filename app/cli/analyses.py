@@ -70,6 +70,10 @@ def cluster(
     def show(result: dict[str, Any]) -> None:
         display.facts(given(**_some(result, "job", "noise", "silhouette", "ari")))
         display.table(result["clusters"], ["cluster", "size", "medoid", "typical"])
+        for indicator in result["indicators"]:
+            indicator["medians"] = [one["median"] for one in indicator["clusters"]]
+        if result["indicators"]:
+            display.table(result["indicators"], ["field", "effect", "p_value", "medians"])
 
     job = given(kind="cluster", clusters=clusters, clusterer=method("--method", clusterer))
     job |= given(reduce=method("--reduce", reduce))

@@ -82,11 +82,8 @@ def status(
     with connected(url) as client:
         found: list[Any] = [client.call("GET", path_of(collection))] if collection else []
         found = found or client.call("GET", "/collections")["items"]
-        jobs = client.call("GET", "/jobs", params=given(collection=collection, limit=1000))["items"]
-    routine = {(kind, "succeeded") for kind in ("embed", "refresh", "build")} | {
-        ("embed", "queued")
-    }
-    jobs = [job for job in jobs if (job["kind"], job["state"]) not in routine][: display.SHOWN_ROWS]
+        latest = given(collection=collection, routine=False, limit=display.SHOWN_ROWS)
+        jobs = client.call("GET", "/jobs", params=latest)["items"]
     if as_json:
         return display.show_json({"collections": found, "jobs": jobs})
     if found:

@@ -12,6 +12,7 @@ from app.formats.entries import Entry, Source, bad, check
 from app.formats.observations import series_over_rows
 from app.formats.options import Format
 from app.formats.plans import plan_of
+from app.formats.positions import series_of_positions
 from app.formats.rows import attributes_in_rows, series_in_rows
 from app.formats.tables import empty_file
 from app.formats.typed import JsonLines, Parquet
@@ -33,6 +34,7 @@ _LAYOUTS = {
     "attributes": attributes_in_rows,
     "observations": series_over_rows,
     "signals": series_over_rows,
+    "positions": series_of_positions,
 }
 # These say how to read what may be absent, so they cannot go unheeded.
 _IF_NEEDED = {"decimal", "date_order", "name", "apart", "encoding"}
@@ -54,7 +56,9 @@ def read(source: Source) -> Iterator[Entry]:
             yield entry
     if not count:
         if source.report.points_left_out:
-            raise Invalid("invalid_file", "No recording is as long as a window.", field="window")
+            raise Invalid(
+                "invalid_file", "No recording or segment is as long as a window.", field="window"
+            )
         raise empty_file()
 
 

@@ -21,7 +21,7 @@ ROLES_OF: dict[Layout, tuple[str, ...]] = {
     "observations": ("id", "time", "channel", "value", "label"),
     "signals": ("id", "time", "label"),
     "attributes": ("id", "label"),
-    "positions": ("time", "entity", "group", "segment", "x", "y"),
+    "positions": ("time", "entity", "group", "segment", "x", "y", "id"),
 }
 
 
@@ -109,7 +109,8 @@ class _Planner:
             return self._column(role, None) is not None
 
         numbers = [p for p in self._free if self._kinds[p] != "word" and self._names[p]]
-        if has("entity") and has("x") and has("y") and has("time"):
+        moving = has("entity") and (has("group") or has("segment") or "entity" in self._stated)
+        if moving and has("x") and has("y") and has("time"):
             return "positions"
         if not self._table.headed and not self._stated.keys() & {"time", "value"}:
             return self._headless_layout(numbers)
@@ -162,6 +163,8 @@ class _Planner:
     def _column(self, role: str, layout: Layout | None) -> int | None:
         if role in self._stated:
             return self._stated[role]
+        if (role, layout) == ("id", "positions"):
+            return None
         free, kinds, names = self._free, self._kinds, self._plain
         for name in ROLES[role]:
             for spelling in (name, f"{name}id", f"{name}name") if role != "time" else (name,):
@@ -175,6 +178,8 @@ class _Planner:
         found = []
         if role == "time":
             found = [p for p in free if kinds[p] == "time"][:1]
+        elif role == "entity" and layout:
+            found = [p for p in free if names[p] in ("id", "name")]
         elif role == "id":
             found = [p for p in free if self._names[p].lower().endswith(("_id", " id"))]
             found = found or [p for p in free if self._names[p].endswith(("Id", "ID"))]

@@ -38,6 +38,10 @@ def field_value(record: Record | None, field: str) -> Any:
     return value
 
 
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
 class Column:
     """One field, as a code per row. Conditions are judged once for each distinct value."""
 
@@ -58,7 +62,7 @@ class Column:
                 self._known[identity] = code = len(self._known)
                 for item in value if isinstance(value, list) else [value]:
                     self._holders[_identity(item)].append(code)
-                    if type(item) in (int, float):
+                    if is_number(item):
                         numbers.append((item, code))
                     elif isinstance(item, str):
                         texts.append((item, code))

@@ -59,7 +59,7 @@ class Layout:
         for series in batch:
             rows.append(self.grid.one(series))
             if self._readers:
-                readings.append(self._read(self.normalised(series)))
+                readings.append(self._read(self.arranged(series)))
         return Intake(np.array(rows), self._stacked(readings))
 
     def inputs(self, batch: Iterable[Series]) -> Floats:
@@ -74,15 +74,20 @@ class Layout:
         size = 8 * len(self.grid.channels) * self.grid.length + sum(r.nbytes for r in readings)
         return max(1, MAX_INTAKE_BYTES // size)
 
-    def normalised(self, series: Series) -> Series:
+    def arranged(self, series: Series) -> Series:
         """At its own lengths and times, with the grid's channels."""
         sent = {channel.name: channel for channel in series.channels}
+        channels = (
+            sent.get(name) or Channel(name, np.array([np.nan])) for name in self.grid.channels
+        )
+        return Series(tuple(channels), series.vector)
+
+    def normalised(self, arranged: Series) -> Series:
         channels = []
-        for number, name in enumerate(self.grid.channels):
-            channel = sent.get(name) or Channel(name, np.array([np.nan]))
+        for number, channel in enumerate(arranged.channels):
             values = self.scaling.for_views(self.scaling.of_channel(number, channel.values), number)
             channels.append(channel._replace(values=values.clip(-READING_LIMIT, READING_LIMIT)))
-        return Series(tuple(channels), series.vector)
+        return Series(tuple(channels), arranged.vector)
 
     def panel(self, gridded: Floats) -> Floats:
         panel = self.scaling.for_views(self.scaling(gridded), slice(None))
@@ -102,14 +107,17 @@ class Layout:
             Series(tuple(map(Channel, self.grid.channels, rows)), random.normal(size=size))
             for rows in shapes
         )
-        return shapes.astype(np.float32), self._stacked(list(map(self._read, made)))
+        readings = [{n: view.read(one) for n, view in self._readers.items()} for one in made]
+        return shapes.astype(np.float32), self._stacked(readings)
 
     @cached_property
     def _readers(self) -> dict[int, Reader]:
         return {n: view for n, view in enumerate(self.views) if isinstance(view, Reader)}
 
     def _read(self, series: Series) -> dict[int, Floats]:
-        return {n: view.read(series) for n, view in self._readers.items()}
+        wanted = any(view.scaled for view in self._readers.values())
+        scaled = self.normalised(series) if wanted else series
+        return {n: v.read(scaled if v.scaled else series) for n, v in self._readers.items()}
 
     def _stacked(self, readings: Sequence[dict[int, Floats]]) -> dict[int, Floats]:
         return {n: np.array([reading[n] for reading in readings]) for n in self._readers}

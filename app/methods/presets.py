@@ -15,10 +15,11 @@ from app.methods.views.persistence import Persistence
 from app.methods.views.pictures import RecurrencePlot
 from app.methods.views.quantiles import Quantiles
 from app.methods.views.raw import Raw
+from app.methods.views.rhythm import Rhythm
 from app.methods.views.spectra import Envelope, Spectrogram, Welch
 from app.methods.views.summaries import Summaries
 
-PresetName = Literal["default", "fast", "plain", "vibration", "irregular"]
+PresetName = Literal["default", "fast", "plain", "vibration", "irregular", "rhythm"]
 
 
 class Config(Spec):
@@ -60,6 +61,7 @@ PRESETS: dict[PresetName, Config] = {
         Config(preset="plain", views=[Raw(kind="raw")], reranker=NoReranker(method="none")),
         Config(preset="vibration", views=_SPECTRA, reranker=_DIFFUSION),
         Config(preset="irregular", views=_OBSERVATIONS, reranker=_DIFFUSION),
+        Config(preset="rhythm", views=[Rhythm(kind="rhythm")], reranker=_DIFFUSION),
     )
 }
 

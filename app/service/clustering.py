@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 from sqlalchemy import Connection
 
 from app.errors import Invalid
-from app.index.attributes import Attributes
+from app.index.attributes import Attributes, field_value, is_number
 from app.index.novelty import NEIGHBOURS, Novelty
-from app.limits import MAX_CLUSTERS, MAX_METRIC_STEPS
+from app.limits import MAX_CLUSTERS, MAX_FIELDS, MAX_METRIC_STEPS
 from app.methods.arrays import Floats, Ints
 from app.methods.frame import Frame
 from app.methods.intake import VIEW_LENGTHS
@@ -22,8 +22,10 @@ from app.methods.learn.links import AXES
 from app.methods.learn.reduction import UMAP_NEIGHBOURS, Reduction, principal_components
 from app.methods.presets import Config
 from app.methods.rerank import AnyReranker
+from app.methods.spec import Text
 from app.service.analysis import Embedded, FilteredAnalysis, Snapshot
 from app.service.attempt import Attempt
+from app.service.indicators import indicators
 from app.service.results import Result
 from app.service.studies import Neighbourhoods, start_again, stored_series
 from app.store.collections import Collection
@@ -38,6 +40,9 @@ class Cluster(FilteredAnalysis):
     clusters: int | None = Field(None, ge=1, le=MAX_CLUSTERS, description="By default it is found.")
     clusterer: AnyClusterer = Field(default_factory=lambda: Contextual(method="graph"))
     reduce: Reduction | None = Field(None, description="Applied to the vectors first.")
+    explain: Annotated[list[Text], Field(max_length=MAX_FIELDS)] | None = Field(
+        None, description="Fields to compare the clusters by. By default those that hold numbers."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -50,6 +55,11 @@ class Cluster(FilteredAnalysis):
     def check(self, connection: Connection, collection: Collection) -> None:
         records = self.covered(connection, collection)
         self._check_count(len({record.digest for record in records}))
+        for field in self.explain or ():
+            if not any(is_number(field_value(record, field)) for record in records):
+                raise Invalid(
+                    "field_not_found", f"No series has a number as {field!r}.", field="explain"
+                )
         if len(records) > (most := self.clusterer.most_series):
             detail = (
                 f"{self.clusterer.method} takes at most {most} series. `graph` takes any number."
@@ -81,20 +91,21 @@ class Cluster(FilteredAnalysis):
         attempt.checkpoint(0.8)
         flat = self.reduce and self.reduce.dimensions == 2
         places = subject.points() if flat else principal_components(contextual, 2)
-        return Result(_items(subject, clusters, places), self._summary(subject, clusters))
+        return Result(_items(subject, clusters, places), self._summary(subject, clusters, places))
 
-    def _summary(self, subject: "_Subject", clusters: Ints) -> dict[str, Any]:
+    def _summary(self, subject: "_Subject", clusters: Ints, places: Floats) -> dict[str, Any]:
         described = []
         for number in range(clusters.max() + 1):
             members = np.flatnonzero(clusters == number)
-            typical = [
-                subject.records[row].id for row in reports.typical_members(subject.placed, members)
-            ]
+            rows = reports.typical_members(subject.placed, members)
+            typical, (x, y) = [subject.records[row].id for row in rows], places[rows[0]].tolist()
+            medoid = {"medoid": typical[0], "x": x, "y": y}
             described.append(
-                {"cluster": number, "size": len(members), "medoid": typical[0], "typical": typical}
+                {"cluster": number, "size": len(members), **medoid, "typical": typical}
             )
         return {
             "clusters": described,
+            "indicators": indicators(subject.records, clusters, self.explain),
             "noise": int((clusters == NOISE).sum()),
             **reports.cohesion(subject.placed, clusters, self.seed),
             **reports.agreement(Attributes(subject.records).classes(), clusters),

@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from app.index.attributes import field_value
+from app.index.attributes import field_value, is_number
 from app.methods.arrays import Floats, root_mean_square
 from app.store.series import Record
 
@@ -26,7 +26,7 @@ class Coding(msgspec.Struct):
     @classmethod
     def fit(cls, field: str, records: Sequence[Record]) -> Self:
         values = [v for record in records if (v := field_value(record, field)) is not None]
-        numbers = np.array([value for value in values if _is_number(value)], np.float64)
+        numbers = np.array([value for value in values if is_number(value)], np.float64)
         if 2 * len(numbers) <= len(values):
             common = Counter(map(_spelt, values)).most_common(MAX_CATEGORIES)
             return cls(field, categories=[value for value, _ in common])
@@ -37,7 +37,7 @@ class Coding(msgspec.Struct):
         values = [field_value(record, self.field) for record in records]
         if self.categories is not None:
             return np.array([[s == c for c in self.categories] for s in map(_spelt, values)], float)
-        numbers = np.array([value if _is_number(value) else np.nan for value in values], float)
+        numbers = np.array([value if is_number(value) else np.nan for value in values], float)
         scaled: Floats = ((numbers - self.centre) / self.scale).clip(-LIMIT, LIMIT)[:, None]
         return scaled
 
@@ -45,10 +45,6 @@ class Coding(msgspec.Struct):
 def table_of(codings: Sequence[Coding], records: Sequence[Record]) -> Floats:
     columns = [np.empty((len(records), 0)), *(coding.columns(records) for coding in codings)]
     return np.hstack(columns, dtype=np.float32)
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float)
 
 
 def _spelt(value: Any) -> str:

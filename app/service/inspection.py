@@ -26,6 +26,18 @@ SCALING_SAMPLE = 256
 
 
 def png(engine: Engine, name: str, series_id: str, wanted: Image | str | None) -> bytes:
+    layout, state, values = drawable(engine, name, series_id, wanted)
+    (view,) = layout.views
+    assert isinstance(view, Image)
+    image = view.draw(layout.inputs([values]), state)[0].cpu().numpy()
+    pixels = np.rint(255 * image).astype(np.uint8).transpose(1, 2, 0)
+    Picture.fromarray(pixels.squeeze()).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def drawable(
+    engine: Engine, name: str, series_id: str, wanted: Image | str | None
+) -> tuple[Layout, Arrays, Series]:
     """A kind, or none, means the collection's first such view if it has one."""
     fit, values = _fit_and_values(engine, name, series_id)
     if not isinstance(view := wanted, Image):
@@ -36,11 +48,7 @@ def png(engine: Engine, name: str, series_id: str, wanted: Image | str | None) -
     grid = fit.embedder.layout.grid
     grid = replace(grid, length=int(np.clip(grid.length, *VIEW_LENGTHS)))
     layout = Layout([view], grid, fit.embedder.layout.scaling)
-    state = fit.embedder.state_of(view) or _fitted(engine, name, layout)
-    image = view.draw(layout.inputs([values]), state)[0].cpu().numpy()
-    pixels = np.rint(255 * image).astype(np.uint8).transpose(1, 2, 0)
-    Picture.fromarray(pixels.squeeze()).save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
+    return layout, fit.embedder.state_of(view) or _fitted(engine, name, layout), values
 
 
 def persistence(

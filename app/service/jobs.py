@@ -8,7 +8,7 @@ from app.errors import Conflict, Invalid
 from app.service.analysis import Analysis
 from app.service.engine import Engine
 from app.service.kinds import KINDS
-from app.service.schedule import BUILD
+from app.service.schedule import BUILD, EMBED, REFRESH
 from app.store import collections, jobs
 from app.store.collections import Collection
 from app.store.jobs import Job, State
@@ -52,6 +52,7 @@ def page(
     engine: Engine,
     name: str | None,
     state: State | None,
+    routine: bool,
     before: tuple[float, str] | None,
     limit: int,
 ) -> list[Described]:
@@ -60,7 +61,9 @@ def page(
         if name:
             wanted["collection_id"] = collections.get(connection, name).id
         names = {collection.id: collection.name for collection in collections.every(connection)}
-        found = jobs.page(connection, wanted, before, limit)
+        found = jobs.page(
+            connection, wanted, () if routine else (BUILD, EMBED, REFRESH), before, limit
+        )
     return [Described(job, names.get(job.collection_id or 0)) for job in found]
 
 

@@ -9,8 +9,10 @@ from app.service import building, embedding, importing, refreshing, reranking
 from app.service.attempt import Attempt
 from app.service.classification import Classify
 from app.service.clustering import Cluster
+from app.service.coclustering import Cocluster
 from app.service.evaluation import Evaluate
 from app.service.listing import RankedLists
+from app.service.mapping import Map
 from app.service.schedule import BUILD, EMBED, REFRESH
 from app.store.collections import Collection
 from app.store.jobs import Job
@@ -29,7 +31,7 @@ class Kind(NamedTuple):
     divisible: Callable[[Job], bool] = lambda _: False
 
 
-AnyAnalysis = Classify | Cluster | Evaluate | RankedLists
+AnyAnalysis = Classify | Cluster | Cocluster | Map | Evaluate | RankedLists
 
 KINDS = {
     EMBED: Kind("ingest", embedding.embed, embedding.give_up, embedding.divisible),

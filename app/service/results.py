@@ -19,6 +19,7 @@ from app.store.jobs import Job
 
 PAGE_ITEMS = 1000
 PAGES_PER_COMMIT = 16
+MAX_SAMPLE_BYTES = 16 << 20
 
 
 class Result(NamedTuple):
@@ -80,6 +81,19 @@ def all_pages(engine: Engine, first: Page, shape: Any) -> Iterator[list[Any]]:
         if current.next_number is None:
             return
         current = page(engine, first.job.id, current.next_number)
+
+
+def sampled(engine: Engine, job_id: str, count: int) -> Page:
+    """Evenly spaced items, fewer if they are large. The spacing doubles as the pages are read."""
+    first, kept, step, seen = page(engine, job_id, 0), list[bytes](), 1, 0
+    for items in all_pages(engine, first, msgspec.Raw):
+        kept += map(bytes, items[-seen % step :: step])
+        seen += len(items)
+        while len(kept) > 2 * count or sum(map(len, kept[1:])) > MAX_SAMPLE_BYTES:
+            kept, step = kept[::2], 2 * step
+    count = min(count, len(kept))
+    chosen = (kept[number * len(kept) // count] for number in range(count))
+    return first._replace(items=b"[%b]" % b",".join(chosen), next_number=None)
 
 
 def _paged(items: Iterable[Any]) -> Iterator[bytes]:

@@ -75,10 +75,14 @@ def get(connection: Connection, job_id: str) -> Job:
 
 
 def page(
-    connection: Connection, wanted: dict[str, Any], before: tuple[float, str] | None, limit: int
+    connection: Connection,
+    wanted: dict[str, Any],
+    other_than: Sequence[str],
+    before: tuple[float, str] | None,
+    limit: int,
 ) -> list[Job]:
     """Newest first. `wanted` gives the values that columns must have."""
-    query = select(table).filter_by(**wanted)
+    query = select(table).filter_by(**wanted).where(table.c.kind.not_in(other_than))
     if before:
         query = query.where(tuple_(table.c.created_at, table.c.id) < before)
     return _all(

@@ -8,7 +8,7 @@ from tests.support.processes import Server, http_client
 
 WRITER, NEXT_WRITER, READER = "writer-k3y", "next-k3y", "reader-k3y"
 OPEN = {"check_health", "check_readiness"}
-READING_POSTS = {"search", "search_batch", "search_subsequences", "classify_series"}
+READING_POSTS = {"search", "search_batch", "search_subsequences", "classify_series", "get_outlines"}
 
 
 @pytest.fixture(scope="module")

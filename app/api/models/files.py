@@ -6,8 +6,8 @@ from fastapi import UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from app.api.models.base import Metadata, example
-from app.api.models.outlines import ChannelOutline
+from app.api.models.base import example
+from app.api.models.outlines import SeriesOutline
 from app.api.models.values import Signal
 from app.formats.options import Options
 from app.limits import MAX_TEXT
@@ -34,12 +34,7 @@ class NewPreview(NewImport):
     whole: bool = Field(False, description="Return every series with its values, as for queries.")
 
 
-class ReadSeries(BaseModel):
-    id: str
-    label: str | None
-    metadata: Metadata
-    length: int
-    outlines: list[ChannelOutline]
+class ReadSeries(SeriesOutline):
     signal: Signal | None = None
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, RootModel
 from app.api.cursors import encode_cursor
 from app.api.models.base import example
 from app.api.models.collections import Settings
+from app.api.models.exploration import Coclusters, Indicator, PrototypeMap
 from app.api.models.files import ImportReport
 from app.api.models.predictions import Prediction
 from app.methods.embedder import Fusion
@@ -89,6 +90,8 @@ class ClusterInfo(BaseModel):
     cluster: int
     size: int
     medoid: str
+    x: float = Field(description="Where the medoid lies among the items.")
+    y: float
     typical: list[str]
 
 
@@ -104,6 +107,7 @@ class ClusterResult(ResultPage):
     kind: Literal["cluster"]
     clusters: list[ClusterInfo] = Field(description="Largest first.")
     noise: int
+    indicators: list[Indicator] = Field(description="Those that differ most come first.")
     silhouette: float | None
     davies_bouldin: float | None
     calinski_harabasz: float | None
@@ -116,9 +120,16 @@ class ImportResult(ImportReport, ResultPage):
     pass
 
 
-AnyResult = (
-    ImportResult | ClassifyResult | ClusterResult | ListsResult | RerankResult | EvaluateResult
-)
+class CoclusterResult(Coclusters, ResultPage):
+    pass
+
+
+class MapResult(PrototypeMap, ResultPage):
+    pass
+
+
+Grouping = ClusterResult | CoclusterResult | MapResult
+AnyResult = ImportResult | ClassifyResult | Grouping | ListsResult | RerankResult | EvaluateResult
 
 
 class JobResult(RootModel[Annotated[AnyResult, Field(discriminator="kind")]]):

@@ -16,7 +16,7 @@ from app.methods.presets import PRESETS
 from app.methods.rerank import Method
 from app.methods.views import EveryView, ImageView
 from app.methods.views.image import SHORT_NAMES
-from app.service import inspection
+from app.service import inspection, picturing
 
 router = APIRouter(tags=["methods"], route_class=StrictRoute)
 Id = Annotated[SeriesId, Query(examples=["a"])]
@@ -51,6 +51,16 @@ def get_image(
     spec = spec_from_text(ImageView, "kind", "view", view) if view else None
     wanted = spec.kind if spec and spec.model_fields_set == {"kind"} else spec
     return Response(inspection.png(engine_of(request), name, id, wanted), media_type="image/png")
+
+
+@router.get(
+    "/collections/{name}/rhythm",
+    response_class=Response,
+    responses={200: PNG, **declared(404, 409)},
+)
+def get_rhythm(request: Request, name: Name, id: Id) -> Response:
+    """A series' visual rhythm for people: in colour, with its rows, scales and times named."""
+    return Response(picturing.of_rhythm(engine_of(request), name, id), media_type="image/png")
 
 
 @router.get(

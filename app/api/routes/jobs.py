@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from pydantic import Field
 
@@ -13,12 +13,13 @@ from app.api.models.jobs import JobInfo, JobPage, NewBuild, NewJob
 from app.api.models.predictions import Predict, Predictions
 from app.api.models.results import JobResult, result_json
 from app.api.problems import declared
-from app.api.routes.parameters import BODY_ERRORS, Cursor, JobId, Limit, Name
+from app.api.routes.parameters import BODY_ERRORS, PNG, Cursor, JobId, Limit, Name
 from app.api.transport import StrictRoute, engine_of, reply
-from app.errors import NotFound
+from app.errors import Invalid, NotFound
 from app.formats import udlf
+from app.limits import MAX_K
 from app.methods.spec import Text
-from app.service import jobs, predicting, results
+from app.service import jobs, picturing, predicting, results
 from app.store.jobs import State
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute, responses=declared(404))
@@ -51,12 +52,15 @@ def list_jobs(
     request: Request,
     collection: CollectionName | None = None,
     state: State | None = None,
+    routine: Annotated[
+        bool, Query(description="Also those that writes queue by themselves.")
+    ] = True,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> JobPage:
     """Jobs, newest first. Ended ones without a result are kept for a day."""
     before = decode_cursor(cursor, tuple[float, Text])
-    found = jobs.page(engine_of(request), collection, state, before, limit + 1)
+    found = jobs.page(engine_of(request), collection, state, routine, before, limit + 1)
     last = found[limit - 1].job if len(found) > limit else None
     next_cursor = encode_cursor(last and (last.created_at, last.id))
     return JobPage(items=list(map(JobInfo.of, found[:limit])), next_cursor=next_cursor)
@@ -69,8 +73,19 @@ def get_job(request: Request, id: JobId) -> JobInfo:
 
 
 @router.get("/jobs/{id}/result", response_model=JobResult, responses=declared(409))
-def get_result(request: Request, id: JobId, cursor: Cursor = None) -> Response:
+def get_result(
+    request: Request,
+    id: JobId,
+    cursor: Cursor = None,
+    sample: Annotated[
+        int | None, Query(ge=1, le=MAX_K, description="Instead, so many items from all over it.")
+    ] = None,
+) -> Response:
     """A page of what a job found."""
+    if sample:
+        if cursor:
+            raise Invalid("invalid_cursor", "A sample has no pages.", field="cursor")
+        return reply(result_json(results.sampled(engine_of(request), id, sample)))
     number = decode_cursor(cursor, Annotated[int, Field(ge=0, lt=2**30)]) or 0
     return reply(result_json(results.page(engine_of(request), id, number)))
 
@@ -91,6 +106,12 @@ def download_lists(
     names = [item.id for items in results.all_pages(engine, first, udlf.Owner) for item in items]
     lines = udlf.write(file, results.all_pages(engine, first, udlf.Item), names)
     return StreamingResponse(lines, media_type="text/plain")
+
+
+@router.get("/jobs/{id}/picture", response_class=Response, responses={200: PNG, **declared(409)})
+def get_picture(request: Request, id: JobId, channel: Text | None = None) -> Response:
+    """A `cocluster` job's blocks, a `map` of one channel, or a `cluster` job's indicators."""
+    return Response(picturing.of_job(engine_of(request), id, channel), media_type="image/png")
 
 
 @router.delete("/jobs/{id}", status_code=204, responses=declared(409))

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.api.cursors import decode_cursor, encode_cursor
 from app.api.lanes import lanes_of
+from app.api.models.outlines import OutlineRequest, Outlines
 from app.api.models.series import (
     Append,
     Appended,
@@ -23,7 +24,7 @@ from app.api.routes.parameters import BODY_ERRORS, Cursor, Id, Limit, Name
 from app.api.transport import StrictRoute, engine_of, reply
 from app.index.filters import conditions_of
 from app.methods.spec import Text
-from app.service import appending, reading, writing
+from app.service import appending, outlining, reading, writing
 
 router = APIRouter(
     prefix="/collections/{name}", tags=["series"], route_class=StrictRoute, responses=declared(404)
@@ -86,6 +87,13 @@ def list_series(
         for record, values in page.items
     ]
     return reply({"items": items, "next_cursor": encode_cursor(page.last_id)})
+
+
+@router.post("/outlines", response_model=Outlines, responses=declared(*BODY_ERRORS))
+def get_outlines(request: Request, name: Name, body: OutlineRequest) -> Response:
+    """Series thinned to the lows and highs that a plot can show. Unknown ids are left out."""
+    wanted = outlining.Stretch(body.channels, body.start, body.end, body.points)
+    return reply({"items": outlining.outlines(engine_of(request), name, body.ids, wanted)})
 
 
 @router.get("/series/{id:path}", response_model=StoredSeries)

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.methods.arrays import Floats, Ints
 from app.methods.series import Channel, gap_limit
+from app.methods.stamps import UtcStamps
 from app.methods.subsequences.matching import matches
 from app.methods.subsequences.pattern import Pattern
 
@@ -47,6 +48,16 @@ class Recording:
             if times is not None and channel.times is not None:
                 times[place] = channel.times
         return type(self)(self.names, values, times, self.stamped, length)
+
+    def channels(self) -> list[Channel]:
+        """All as long as the longest."""
+        found = []
+        for row, name in enumerate(self.names):
+            timed = self.times is not None and not np.isnan(self.times[row, 0])
+            times = self.times[row, : self.length] if timed and self.times is not None else None
+            stamps = UtcStamps(times) if self.stamped and times is not None else None
+            found.append(Channel(name, self.values[row, : self.length], times, stamps))
+        return found
 
     def breaks(self, row: int, max_step: float | None) -> Ints:
         """Empty stretches at the offsets that follow a jump in time."""

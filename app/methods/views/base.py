@@ -37,10 +37,12 @@ class View(Spec):
 class Reader(View):
     """Needs what the common grid loses, so its panels are stacks of its own readings."""
 
+    # Whether it reads normalised values, or those that were sent.
+    scaled: ClassVar[bool] = True
+
     @abstractmethod
     def read(self, series: Series) -> Floats:
         """An array of one shape for any length, with channels first.
 
-        The series is normalised, and has all the collection's channels in order. One that it
-        lacked is a single gap.
+        The series has all the collection's channels in order. One that it lacked is a single gap.
         """

@@ -1,0 +1,1 @@
+"""Unlabelled multivariate data: Fourier scores, latent blocks and prototype maps."""

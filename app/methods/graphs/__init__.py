@@ -1,0 +1,1 @@
+"""Moving groups as graphs, and what describes them over time."""
