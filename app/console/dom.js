@@ -68,7 +68,7 @@ export function later(make) {
 export function spelt(value) {
   if (value == null) return "";
   if (Array.isArray(value)) return value.map(spelt).join(", ");
-  if (typeof value === "object") return JSON.stringify(value);
+  if (typeof value === "object") return Object.entries(value).map(([name, item]) => `${name}: ${spelt(item)}`).join("; ");
   if (typeof value !== "number") return String(value);
   if (Number.isInteger(value)) return value.toLocaleString("en");
   return Math.abs(value) < 1e-3 ? value.toExponential(1) : value.toFixed(3);

@@ -23,6 +23,8 @@ async function page() {
   const collection = await get(pathOf(parameters.c));
   const tab = ([to, text]) =>
     h("a", { href: href(to, { c: collection.name }), "aria-current": to === (TAB_OF[name] ?? name) && "page" }, text);
+  // Of a moving group's many channels, these say the most at a glance.
+  collection.channels.sort((a, b) => b.startsWith("spread") - a.startsWith("spread"));
   const { count, preset, channels, pending, failed } = collection;
   const about = [
     `${spelt(count)} series`,

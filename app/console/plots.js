@@ -78,7 +78,7 @@ export function sparkline(channels, firstColour = 0) {
 }
 
 export function tile(series, href) {
-  const about = [series.label, `${spelt(series.length)} points`].filter(Boolean).join(" · ");
+  const about = [series.label && `“${series.label}”`, `${spelt(series.length)} points`].filter(Boolean).join(" · ");
   const parts = [sparkline(series.outlines), h("b", {}, series.id), h("small", {}, about)];
   return h(href ? "a" : "div", { class: "tile", href, title: series.id }, parts);
 }

@@ -44,8 +44,9 @@ export function recording({ name: c }, series, parameters) {
       xaxis: { range: [view[0], Math.max(view[1] - 1, 1)], ...timed },
       yaxis: { fixedrange: true },
     };
-    const mode = outline.values.length < 100 ? "lines+markers" : "lines";
-    const trace = { x: outline.offsets, y: outline.values, text: moments, mode, line: { width: 1.2, color: colour(0) }, marker: { size: 4 } };
+    // Plotly lets users mark only traces that have markers.
+    const [mode, size] = ["lines+markers", outline.values.length < 100 ? 4 : 0];
+    const trace = { x: outline.offsets, y: outline.values, text: moments, mode, line: { width: 1.2, color: colour(0) }, marker: { size } };
     return plot("The series' values", [trace], layout, { ready: listen });
   }
 

@@ -61,9 +61,8 @@ def page(
         if name:
             wanted["collection_id"] = collections.get(connection, name).id
         names = {collection.id: collection.name for collection in collections.every(connection)}
-        found = jobs.page(
-            connection, wanted, () if routine else (BUILD, EMBED, REFRESH), before, limit
-        )
+        hidden = () if routine else (BUILD, EMBED, REFRESH)
+        found = jobs.page(connection, wanted, before, limit, hidden)
     return [Described(job, names.get(job.collection_id or 0)) for job in found]
 
 

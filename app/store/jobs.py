@@ -77,9 +77,9 @@ def get(connection: Connection, job_id: str) -> Job:
 def page(
     connection: Connection,
     wanted: dict[str, Any],
-    other_than: Sequence[str],
     before: tuple[float, str] | None,
     limit: int,
+    other_than: Sequence[str] = (),
 ) -> list[Job]:
     """Newest first. `wanted` gives the values that columns must have."""
     query = select(table).filter_by(**wanted).where(table.c.kind.not_in(other_than))

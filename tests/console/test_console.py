@@ -13,6 +13,11 @@ from tests.support.processes import Server
 from tests.support.services import program
 
 MARKUP = "<img src=x onerror=alert(1)><a href='//x'>it's</a>"
+DROPPED = """text => {
+    const dropped = new DataTransfer();
+    dropped.items.add(new File([text], "pumps.csv"));
+    return dropped;
+}"""
 expect.set_options(timeout=120_000)
 
 
@@ -77,9 +82,8 @@ def test_from_a_dropped_file_to_neighbours_and_clusters_by_keyboard(visit, tmp_p
             ("date,v\n03/04/2024,1", "may come first"),
             (content, "a row per series"),
         ):
-            make = "text => { const d = new DataTransfer(); d.items.add(new File([text], 'pumps.csv')); return d }"
             page.locator(".drop").dispatch_event(
-                "drop", {"dataTransfer": page.evaluate_handle(make, text)}
+                "drop", {"dataTransfer": page.evaluate_handle(DROPPED, text)}
             )
             expect(page.get_by_text(answer)).to_be_visible()
         assert server.api.call("GET", "/collections")["items"] == []
@@ -120,6 +124,7 @@ def test_a_stretch_of_a_recording_is_marked_and_found_again(visit, sqlite_api):
     collection = sqlite_api.collection([{"id": "a", "values": values.tolist()}], preset="plain")
     page = visit(sqlite_api, f"#/series?c={collection.name}&id=a")
     drag(page, page.locator(".nsewdrag").first, [(0.22, 0.5), (0.27, 0.5)])
+    expect(page.get_by_text("Where else it occurs")).to_be_visible()
     start = int(page.get_by_label("Stretch from").input_value())
     expect(column(page, 3).first).to_have_text(f"{start + 70_000:,}")
     press(page, "Zoom in")
