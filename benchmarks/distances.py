@@ -17,18 +17,14 @@ from dtaidistance.subsequence.dtw import subsequence_search
 from app.methods.arrays import Floats
 from app.methods.layout import z_normalised
 from app.methods.parallel import slices
-from benchmarks.harness import Client, compare, encoded, server, upsert_bodies
+from benchmarks.clients import Client, encoded, upsert_bodies
+from benchmarks.harness import compare, server, walks
 
 QUERIES, APPEND = 7, 1_000_000
 
 
-def walks(count: int, length: int, seed: int) -> Floats:
-    return np.random.default_rng(seed).normal(size=(count, length)).cumsum(axis=1)
-
-
 def searcher(client: Client, path: str, field: str, **options: Any) -> Callable[[Floats], Any]:
     def search(query: Floats) -> Any:
-        client.reconnect()
         body = encoded({"query": {"values": query.tolist()}, "k": 10, **options})
         return client.call("POST", path, body)["hits"][0][field]
 

@@ -1,8 +1,7 @@
-"""A throw-away server, a light HTTP client and timers."""
+"""Throw-away servers, data and timers."""
 
-import http.client
-import json
 import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -10,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,81 +17,61 @@ from typing import Any, TypeVar
 import numpy as np
 
 from app.methods.arrays import Floats
+from benchmarks.clients import Client
 
 Item = TypeVar("Item")
+RHYME = Path(sys.executable).with_name("rhyme")
 
 
-class Client:
-    """One kept-alive connection. Bodies are encoded beforehand, and replies are decoded."""
+class Server(Client):
+    pid: int
 
-    def __init__(self, port: int) -> None:
-        self.port = port
-        self._connection = http.client.HTTPConnection("127.0.0.1", port)
-
-    def call(self, method: str, path: str, body: bytes | None = None) -> Any:
-        self._connection.request(method, path, body, {"Content-Type": "application/json"})
-        reply = self._connection.getresponse()
-        content = reply.read()
-        if reply.status >= 400:
-            raise RuntimeError(f"{method} {path}: {reply.status} {content[:300]!r}")
-        return json.loads(content or "null")
-
-    def reconnect(self) -> None:
-        """For after a pause, in which the server has closed the connection."""
-        self._connection.close()
-
-    def ingest(self, name: str, preset: str, batches: Iterable[bytes]) -> str:
-        """Create a collection, fill it and wait until it is ready. Returns its path."""
-        self.reconnect()
-        path = f"/v1/collections/{name}"
-        self.call("POST", "/v1/collections", encoded({"name": name, "preset": preset}))
-        for batch in batches:
-            self.call("POST", f"{path}/series", batch)
-        while not self.call("GET", path)["ready"]:
-            time.sleep(0.02)
-        return path
-
-    def job_items(self, path: str, request: dict[str, Any]) -> list[Any]:
-        """Run a job on a collection, and fetch its whole result."""
-        self.reconnect()
-        job = "/v1/jobs/" + self.call("POST", f"{path}/jobs", encoded(request))["id"]
-        while not self.call("GET", job)["ended_at"]:
-            time.sleep(0.02)
-        items, cursor = list[Any](), ""
-        while cursor is not None:
-            page = self.call("GET", f"{job}/result?cursor={cursor}")
-            items, cursor = items + page["items"], page["next_cursor"]
-        return items
+    def memory(self) -> tuple[float, float]:
+        """Resident now and at its peak, in GB."""
+        status = dict(
+            line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        )
+        now, peak = (int(status[name].split()[0]) * 1024 / 1e9 for name in ("VmRSS", "VmHWM"))
+        return now, peak
 
 
 @contextmanager
-def server() -> Iterator[Client]:
+def server(folder: str | None = None) -> Iterator[Server]:
     """On SQLite, or with a worker beside it if RHYME_DATABASE_URL and RHYME_REDIS_URL are set."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-
-        def start(*arguments: str) -> subprocess.Popen[bytes]:
-            command = [str(Path(sys.executable).with_name("rhyme")), *arguments]
-            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-            running.callback(running.enter_context(process).terminate)
-            return process
-
+    with ExitStack() as stack:
+        folder = folder or stack.enter_context(tempfile.TemporaryDirectory())
         if os.environ.get("RHYME_REDIS_URL"):
-            start("worker")
-        api = start("serve", "--port", str(port))
-        while api.poll() is None and not _listening(port):
-            time.sleep(0.1)
-        yield Client(port)
+            stack.enter_context(running([RHYME, "worker"], cwd=folder))
+        client = Server(port := free_port())
+        client.pid = stack.enter_context(
+            running([RHYME, "serve", "--port", port], port, cwd=folder)
+        )
+        yield client
 
 
-def encoded(body: Any) -> bytes:
-    return json.dumps(body).encode()
+@contextmanager
+def running(
+    command: Sequence[object], port: int | None = None, stop: int = signal.SIGTERM, **options: Any
+) -> Iterator[int]:
+    """Gives the process's id once it listens."""
+    quiet: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+    with subprocess.Popen(list(map(str, command)), **quiet, **options) as process:
+        try:
+            while port and not _listening(port):
+                assert process.poll() is None, f"{command[0]} did not start"
+                time.sleep(0.05)
+            yield process.pid
+        finally:
+            process.send_signal(stop)
 
 
-def upsert_bodies(rows: Floats, size: int = 500) -> list[bytes]:
-    series = [{"id": f"s{n}", "values": values} for n, values in enumerate(rows.tolist())]
-    return [encoded({"series": series[n : n + size]}) for n in range(0, len(series), size)]
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def walks(count: int, length: int, seed: int) -> Floats:
+    return np.random.default_rng(seed).normal(size=(count, length)).cumsum(axis=1)
 
 
 def read_ucr(folder: Path) -> Floats:

@@ -15,7 +15,8 @@ from sklearn.metrics import adjusted_rand_score
 from tslearn.clustering import KShape
 
 from app.methods.parallel import CORES
-from benchmarks.harness import Client, encoded, server
+from benchmarks.clients import Client, encoded
+from benchmarks.harness import server
 
 
 def run(client: Client, name: str, train: Any, test: Any) -> list[str]:

@@ -18,7 +18,8 @@ from pyts.image import RecurrencePlot
 
 from app.methods.arrays import Floats
 from app.methods.parallel import slices
-from benchmarks.harness import encoded, median_seconds, read_ucr, seconds, server, upsert_bodies
+from benchmarks.clients import encoded, upsert_bodies
+from benchmarks.harness import median_seconds, read_ucr, seconds, server
 
 MODEL = "resnet18.a1_in1k"
 PEER_BATCH, PEER_SERIES, QUERIES, TURN = 64, 256, 250, 50
@@ -58,7 +59,6 @@ def main(folder: Path, rounds: int = 3) -> None:
             ours, theirs = [], []
             # Taking turns, both meet the same changes in the machine's load.
             for turn in slices(QUERIES, TURN):
-                client.reconnect()
                 ours.append(median_seconds(search, searches[turn]))
                 theirs.append(median_seconds(peer.embed, queries[turn, None]))
             results.append((ingest, peer_ingest, *map(statistics.median, (ours, theirs))))

@@ -13,7 +13,8 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.harness import Client, encoded, server, upsert_bodies
+from benchmarks.clients import Client, encoded, upsert_bodies
+from benchmarks.harness import server
 
 SIZE, LENGTH, REPORTS = 5000, 128, 10
 
@@ -59,7 +60,6 @@ def main(clients: int = 32, minutes: float = 5, preset: str = "default") -> None
             stop.set()
         for client in running:
             client.result()
-        first.reconnect()
         first.call("DELETE", path)
     print("No request failed.")
 

@@ -15,7 +15,8 @@ import numpy as np
 import typer
 
 from app.methods.views import EveryView
-from benchmarks.harness import Client, encoded, server
+from benchmarks.clients import Client, encoded
+from benchmarks.harness import server
 from benchmarks.machines import machine_signals
 
 Series = list[dict[str, Any]]

@@ -1,6 +1,6 @@
 // The public API. The key is kept for this tab only, and is sent only in a header.
 
-import { field, form, h, note, row, submit } from "./dom.js";
+import { button, field, form, h, note, row, submit } from "./dom.js";
 
 const KEY = "rhyme-key";
 const UNREACHABLE = "The server does not answer. Check that it is still running.";
@@ -32,10 +32,10 @@ export async function outlines(name, ids, options) {
   return new Map(reply.items.map((item) => [item.id, item]));
 }
 
-/** Calls `done` until it gives something, or the user goes to another page. */
-export async function poll(done) {
-  const [page, started] = [location.hash, Date.now()];
-  while (location.hash === page) {
+/** Calls `done` until it gives something, or the user has `left` the page. */
+export async function poll(left, done) {
+  const started = Date.now();
+  while (!left()) {
     const result = await done();
     if (result) return result;
     await new Promise((wake) => setTimeout(wake, Math.min(50 + (Date.now() - started) / 10, 1000)));
@@ -43,8 +43,8 @@ export async function poll(done) {
   throw new Error("The page was left.");
 }
 
-export async function ended(id, progress) {
-  const job = await poll(async () => {
+export async function ended(left, id, progress) {
+  const job = await poll(left, async () => {
     const state = await get(`jobs/${encodeURIComponent(id)}`);
     progress(state.progress || null);
     return state.ended_at && state;
@@ -79,8 +79,11 @@ async function send(method, path, body, progress) {
   if (request.status < 400) return request.response;
   const isProblem = request.response.type === "application/problem+json";
   const { detail, code } = isProblem ? JSON.parse(await request.response.text()) : {};
-  if (code === "read_only_key") sessionStorage.removeItem(KEY);
-  throw Object.assign(new Error(detail ?? `The server answered ${request.status}.`), { code });
+  if (code === "read_only_key") {
+    const change = button("Use another key", () => (asking ??= askForKey()));
+    throw Object.assign(new Error(detail), { remedy: change });
+  }
+  throw new Error(detail ?? `The server answered ${request.status}.`);
 }
 
 function askForKey(refused) {

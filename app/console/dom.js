@@ -25,7 +25,7 @@ export const note = (...children) => h("p", { class: "soft" }, children);
 export const field = (text, control, kind) => h("label", { class: kind }, text, control);
 export const button = (text, onclick) => h("button", { type: "button", onclick }, text);
 export const submit = (text) => h("button", { class: "primary" }, text);
-export const problem = (error) => h("p", { class: "error", role: "alert" }, error.message);
+export const problem = (error) => h("p", { class: "error", role: "alert" }, error.message, error.remedy && [" ", error.remedy]);
 
 export function select(choices, chosen, attributes = {}) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
@@ -57,6 +57,13 @@ export async function into(element, make) {
   if (element.turn !== turn) return;
   element.removeAttribute("aria-busy");
   fill(element, content);
+}
+
+/** Gives a function that says whether the user has since gone to another page. */
+export function watchLeaving() {
+  let left = false;
+  addEventListener("hashchange", () => (left = true), { once: true });
+  return () => left;
 }
 
 export function later(make) {

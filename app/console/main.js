@@ -1,7 +1,7 @@
 // Chooses the page by the address, so that every view can be bookmarked and Back works.
 
 import { get, pathOf } from "./api.js";
-import { h, href, into, note, spelt } from "./dom.js";
+import { h, href, into, note, spelt, watchLeaving } from "./dom.js";
 import { browse } from "./pages/browse.js";
 import { home } from "./pages/home.js";
 import { importing } from "./pages/import.js";
@@ -20,7 +20,9 @@ async function page() {
   const parameters = Object.fromEntries(new URLSearchParams(query));
   document.title = [parameters.c, "Rhyme"].filter(Boolean).join(" · ");
   if (!Object.hasOwn(OF_COLLECTION, name)) return name === "import" ? importing(parameters) : home();
+  const left = watchLeaving();
   const collection = await get(pathOf(parameters.c));
+  if (left()) return null;
   const tab = ([to, text]) =>
     h("a", { href: href(to, { c: collection.name }), "aria-current": to === (TAB_OF[name] ?? name) && "page" }, text);
   // Of a moving group's many channels, these say the most at a glance.

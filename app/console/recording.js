@@ -10,7 +10,7 @@ const [POINTS, NARROWEST, TICKS] = [2000, 8, 5];
 export function recording({ name: c }, series, parameters) {
   const { id, length } = series;
   const names = series.outlines.map((outline) => outline.name);
-  const channel = select(names, parameters.channel, { onchange: () => look(...view) });
+  const channel = select(names, parameters.channel, { onchange: () => (look(...view), into(matches, async () => null)) });
   const only = () => (names[0] ? { channels: [channel.value] } : {});
   const [start, end] = ["start", "end"].map((side) =>
     h("input", { type: "number", min: 0, max: length, required: true, value: parameters[side], onchange: () => look(...view) }),

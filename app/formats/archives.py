@@ -12,6 +12,7 @@ from app.formats.delimited import Delimited
 from app.formats.entries import Entry, Source, bad
 from app.formats.plans import Plan
 from app.formats.rows import series_in_rows
+from app.formats.vocabulary import kind_of
 from app.methods.series import Channel, Series
 from app.methods.stamps import UtcStamps, seconds_of
 
@@ -58,7 +59,9 @@ def series_in_ts(source: Source) -> Iterator[Entry]:
             raise bad(place, f"it has {len(parts)} dimensions, but should have {width or 'some'}.")
         try:
             named = zip(numbered_channels(width), parts, strict=True)
-            channels = tuple(_channel(name, part, timed) for name, part in named if part.strip())
+            channels = tuple(
+                _channel(source, name, part, timed) for name, part in named if part.strip()
+            )
             metadata = {"target": float(last)} if targeted else {}
         except ValueError as error:
             raise bad(place, f"{str(error)[:100]}.") from None
@@ -66,14 +69,14 @@ def series_in_ts(source: Source) -> Iterator[Entry]:
         yield Entry(f"{source.stem}-{source.report.rows}", Series(channels), label, metadata, place)
 
 
-def _channel(name: str, part: str, timed: bool) -> Channel:
+def _channel(source: Source, name: str, part: str, timed: bool) -> Channel:
     part = part.replace("?", "nan")
     if not timed:
         return Channel(name, np.array(part.split(","), np.float64))
     if _POINT.sub("", part).strip(", "):
         raise ValueError("its points must be written (time,value)")
     moments, values = zip(*_POINT.findall(part), strict=True)
-    with suppress(ValueError):
-        return Channel(name, np.array(values, np.float64), np.array(moments, np.float64))
-    times = np.array([seconds_of(moment.strip()) for moment in moments])
-    return Channel(name, np.array(values, np.float64), times, UtcStamps(times))
+    dated = kind_of(moments[0]) != "number"
+    times = np.array([seconds_of(one.strip()) if dated else float(one) for one in moments])
+    times = times[order := source.report.order_of(times)]
+    return Channel(name, np.array(values, float)[order], times, UtcStamps(times) if dated else None)

@@ -1,6 +1,7 @@
 """NumPy's .npy files, and sound."""
 
 import struct
+import tokenize
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.io import wavfile
 
+from app.formats.columns import SHORTEST_ROW
 from app.formats.entries import Entry, Source, bad, too_large, unclear
-from app.formats.plans import SHORTEST_ROW
+from app.formats.plans import reads_as_rows
 from app.limits import MAX_CHANNELS, MAX_SERIES_NUMBERS
 from app.methods.arrays import Floats
 from app.methods.parallel import slices
@@ -72,7 +74,7 @@ def _series(rows: Floats, padded: bool = False) -> Series:
 def _mapped(source: Source) -> Any:
     try:
         array = np.load(source.path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError, OverflowError) as error:
+    except (ValueError, EOFError, OverflowError, SyntaxError, tokenize.TokenError) as error:
         raise bad("the array cannot be read", f"{str(error)[:200].rstrip('.')}.") from None
     if array.dtype.kind not in "biuf" or not 1 <= array.ndim <= 3 or not array.size:
         cause = f"it has the shape {array.shape} and type {array.dtype}"
@@ -84,7 +86,7 @@ def _time_comes_first(source: Source, shape: tuple[int, ...]) -> bool:
     """Of the last two axes."""
     (first, second), layout = shape[-2:], source.options.layout
     if layout not in ("series", "signals"):
-        if second >= first or (len(shape) == 2 and second >= SHORTEST_ROW):
+        if second >= first or (len(shape) == 2 and reads_as_rows(first, second)):
             layout = "series"
         elif second == 1 or (len(shape) == 3 and (second < SHORTEST_ROW or first > MAX_CHANNELS)):
             layout = "signals"

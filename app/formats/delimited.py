@@ -33,6 +33,8 @@ class Delimited(Table):
         if header:
             self.names = [name.strip() for name in header.cells]
             self.names[0] = self.names[0].removeprefix("# ")
+            # R writes no name above its row names.
+            self.names = [""] * (self._width - len(self.names)) + self.names
         source.note(header_line=header.line if header else 0, data_line=self._data_line)
         source.note(separator=None if self.separator == NO_SEPARATOR else self.separator)
 
@@ -73,7 +75,7 @@ class Delimited(Table):
         least = 1 if ragged else max(n + 1 for n, name in enumerate(self.names) if name or not n)
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if any(map(str.strip, cells)) or (self._width == 1 and cells):
                     rows.append(self._fitted(cells, line, least, ragged and not self.headed))
                     numbers.append(line)
                 line = first + reader.line_num
@@ -97,6 +99,9 @@ class Delimited(Table):
         """Without empty rows, or the headers of files that were joined."""
         first = batch.text(0).fill_null("")
         suspects = (first == "") | (first == (self.names[0] if self.headed else ""))
+        if self._width == 1:
+            # A missing value is written "" there, to tell it from an empty line.
+            suspects &= (batch.column(0) != "").fill_null(True)
         if not suspects.any():
             return batch
         cells = batch.frame.filter(suspects).select(pl.all().str.strip_chars().fill_null(""))

@@ -11,6 +11,7 @@ from app.formats.vocabulary import Kind, has_role, kind_of, usual_kind
 from app.limits import MAX_LINE_CHARACTERS
 
 SAMPLE_ROWS, JUDGED_ROWS, JUDGED_COLUMNS = 1100, 40, 64
+YEARS = range(1800, 2100)
 # It does not occur in text, so the file has one column.
 NO_SEPARATOR = "\x1f"
 
@@ -43,16 +44,16 @@ def dialect_of(text: str, options: Options) -> Dialect | None:
     if len(samples) < len(choices):
         return None
 
-    def merit(mark: str) -> tuple[float, bool, int]:
-        body = _body(samples[mark])
+    def merit(mark: str) -> tuple[bool, float, bool, int]:
+        body, header = _body(samples[mark]), _find_header(samples[mark])[0]
         kinds = [kind_of(cell) for row in body for cell in row.cells[:JUDGED_COLUMNS]]
         share = 1 - kinds.count("word") / (len(kinds) - kinds.count("empty") or 1)
         # A date passes for one even with further cells attached.
-        joined = any(other in cell for row in body for cell in row.cells[:1] for other in ";\t|")
-        split = any(kind_of(cell) == "time" and "," in cell[-25:] for cell in body[-1].cells[:1])
-        share *= not (joined or (split and mark == NO_SEPARATOR))
-        header = _find_header(samples[mark])[0]
-        return round(share, 2), header is not None, len(body[-1].cells)
+        first = body[-1].cells[0]
+        joined = any(other in first for other in ";\t|")
+        share *= not (joined or (mark == NO_SEPARATOR and kind_of(first) == "time"))
+        named = header is not None and sum(map(has_role, header.cells[:JUDGED_COLUMNS])) > 1
+        return named, round(share, 2), header is not None, len(body[-1].cells)
 
     separator = max(samples, key=merit)
     rows = samples[separator]
@@ -64,9 +65,15 @@ def dialect_of(text: str, options: Options) -> Dialect | None:
             raise unclear(f"Line {options.header_line} is empty, so is no header.", "header_line")
         start = header.last_line + 1 if header else 1
     start = options.data_line or start
-    widths = [len(row.cells) for row in rows if row.line >= start]
+    data = [row for row in rows if row.line >= start]
+    counted = [row.cells[0] for row in data] == [str(n + 1) for n in range(len(data))]
+    if header and counted and all(row.filled == len(header.cells) + 1 for row in data):
+        return Dialect(separator, header, start, len(header.cells) + bool(data))
     return Dialect(
-        separator, header, start, len(header.cells) if header else max(widths, default=1)
+        separator,
+        header,
+        start,
+        len(header.cells) if header else max((len(row.cells) for row in data), default=1),
     )
 
 
@@ -105,17 +112,23 @@ def _find_header(rows: list[Row]) -> tuple[Row | None, int]:
         roles = sum(map(has_role, row.cells[:JUDGED_COLUMNS]))
         wide = row.filled >= max(min(usual, 2) - (row.cells[0] == ""), usual // 2)
         fits, differs = _likeness(row, measured)
-        if wide and (differs > fits or (not headers and (roles or _counts_columns(row, body)))):
+        # Only a header has a word above dates, or no name for a column that is always filled.
+        above_dates = kinds[0] == "time" and kind_of(row.cells[0]) == "word"
+        unnamed = not row.cells[0] and all(other.cells[0] for other in body if other is not row)
+        named = any(has_role(cell) and len(cell) > 1 for cell in row.cells[:JUDGED_COLUMNS])
+        first = not headers and wide and (row is not rows[-1] or not measured)
+        if (wide and differs > fits) or (
+            first and (named or above_dates or unnamed or not measured or _counts_on(row, body))
+        ):
             headers.append((roles, row))
-        elif wide and not measured and not headers:
-            headers.append((0, row))
         elif fits and not differs:
             first_data = first_data or row
             if wide:
                 break
-        elif wide and (headers or fits):
+        elif wide and (fits or not measured):
             first_data = first_data or row
-            break
+            if headers and not above_dates:
+                break
     if not headers:
         return None, (first_data or rows[0]).line
     header = max(reversed(headers), key=lambda found: (found[1].filled >= usual, found[0]))[1]
@@ -129,13 +142,24 @@ def _likeness(row: Row, measured: dict[int, Kind]) -> tuple[int, int]:
     return fits, sum(own != "empty" for own, _ in kinds) - fits
 
 
-def _counts_columns(row: Row, body: list[Row]) -> bool:
-    """0, 1, 2 and so on, as pandas names columns. Among whole numbers it could be a series."""
-    cells = [cell.strip() for cell in row.cells[row.cells[0] == "" :] if cell.strip()]
-    if len(cells) < 2 or cells != list(map(str, range(len(cells)))):
+def _counts_on(row: Row, body: list[Row]) -> bool:
+    """Columns named 0, 1, 2, or by year. Among other whole numbers, that could be a series."""
+    others, start = [other for other in body if other is not row], _start_of_count(row)
+    if start is None or any(_start_of_count(other) is not None for other in others):
         return False
-    others = (cell for other in body if other is not row for cell in other.cells[:JUDGED_COLUMNS])
-    if row.cells[0] and all(cell.strip().lstrip("-").isdigit() for cell in others):
+    titled = kind_of(row.cells[0]) == "word"
+    cells = (cell for other in others for cell in other.cells[titled:JUDGED_COLUMNS])
+    whole = all(cell.strip().lstrip("-").isdigit() for cell in cells if cell.strip())
+    if start not in YEARS and (whole or (start and not titled)):
         cause = f"Line {row.line} may be a header or a series. Set `header_line` to it, or to 0."
         raise unclear(cause, "header_line")
     return True
+
+
+def _start_of_count(row: Row) -> int | None:
+    cells = [cell.strip() for cell in row.cells[:JUDGED_COLUMNS] if kind_of(cell) == "number"]
+    if len(cells) < 3 or not cells[0].isdecimal() or len(cells[0]) > 4:
+        return None
+    start = int(cells[0])
+    counts = cells == [str(start + n) for n in range(len(cells))]
+    return start if counts and (start <= 1 or start in YEARS) else None

@@ -1,5 +1,6 @@
 """Rows that are whole series, as the API takes them or with a list per signal."""
 
+import math
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from typing import Any
@@ -14,6 +15,7 @@ from app.methods.series import UNNAMED, Channel, Series
 from app.methods.stamps import seconds_of, stamps_of
 
 _ID_KEYS = ("id", "series_id", "unique_id", "item_id")
+_OWN_KEYS = {*_ID_KEYS, "label", "values", "times", "time", "timestamps", "timestamp"}
 
 
 def series_in_documents(source: Source, rows: Iterable[Placed]) -> Iterator[Entry]:
@@ -21,9 +23,18 @@ def series_in_documents(source: Source, rows: Iterable[Placed]) -> Iterator[Entr
     for place, row in rows:
         source.report.rows += 1
         try:
-            yield _entry(place, {k: v for k, v in row.items() if v is not None}, source)
+            yield _entry(place, _known(row), source)
         except (ValueError, TypeError, OverflowError, msgspec.MsgspecError) as error:
             raise bad(place, f"{str(error).rstrip('.')[:200]}.") from None
+
+
+def _known(row: dict[str, Any]) -> dict[str, Any]:
+    """Its own keys in lower case, and without what is null or NaN."""
+    return {
+        key.lower() if key.lower() in _OWN_KEYS else key: cell
+        for key, cell in row.items()
+        if cell is not None and not (isinstance(cell, float) and math.isnan(cell))
+    }
 
 
 def _entry(place: str, row: dict[str, Any], source: Source) -> Entry:
@@ -38,14 +49,14 @@ def _entry(place: str, row: dict[str, Any], source: Source) -> Entry:
     timing = {name: row.pop(name, None) for name in ("times", "timestamps")}
     for name in ("time", "timestamp"):
         if isinstance(row.get(name), list | np.ndarray) and len(row[name]):
-            timing["timestamps" if isinstance(row[name][0], str | date) else "times"] = row.pop(
-                name
-            )
+            moments = row.pop(name)
+            timing["timestamps" if isinstance(moments[0], str | date) else "times"] = moments
     if "channels" in row and "values" in row:
         raise ValueError("it has both values and channels")
     if "channels" in row:
         channels = [
-            _channel(one) for one in msgspec.convert(row.pop("channels"), list[dict[str, Any]])
+            _channel(timing | one)
+            for one in msgspec.convert(row.pop("channels"), list[dict[str, Any]])
         ]
     else:
         names = ["values"] if "values" in row else [n for n in row if _holds_numbers(row[n])]

@@ -11,6 +11,7 @@ import numpy as np
 from app.errors import Invalid
 from app.formats.options import Options
 from app.limits import MAX_CHANNELS, MAX_FILE_NUMBERS, MAX_MAGNITUDE, MAX_TEXT
+from app.methods.arrays import Floats, Ints
 from app.methods.series import Series
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -37,6 +38,14 @@ class Report:
     repeated_times: int = 0
     # Points after a recording's last whole window, in empty windows, or in no segment.
     points_left_out: int = 0
+
+    def order_of(self, times: Floats) -> Ints | slice:
+        """What sorts a channel by time. Counts what was amiss."""
+        backwards = int(np.count_nonzero(np.diff(times) < 0))
+        order = times.argsort(kind="stable") if backwards else slice(None)
+        self.unordered_times += backwards
+        self.repeated_times += int(np.count_nonzero(np.diff(times[order]) == 0))
+        return order
 
 
 @dataclass

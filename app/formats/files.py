@@ -104,9 +104,9 @@ def _is_ucr(source: Source, lines: list[str]) -> bool:
         kind_of(cell) in ("word", "time") for cell in rows[0]
     ):
         return False
-    if re.search(r"(?i)_(train|test)(\.tsv|\.txt)?(\.gz)?$", source.name):
-        return True
     firsts = [row[0] for row in rows]
+    if re.search(r"_(TRAIN|TEST)(\.tsv|\.txt)?(\.gz)?$", source.name):
+        return all(re.fullmatch(r"(-?\d+(\.\d*e\+\d+|\.0*)?)?", cell) for cell in firsts)
     labels = all(re.fullmatch(r"-?\d+", cell) for cell in firsts) and len(set(firsts)) < len(rows)
     return source.suffix == ".tsv" and labels and len(rows[0]) == 9 and "." in lines[0]
 

@@ -14,18 +14,24 @@ from app.formats.tables import Batch, Table
 from app.formats.vocabulary import MISSING, plain, unit_of
 from app.methods.arrays import Floats
 
-_CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"]
+_CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H.%M.%S", "%H.%M"]
 _TIMES = ["", *(f" {clock}{zone}" for zone in ("", "%#z") for clock in _CLOCKS)]
 _NAMED = ["%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y", "%d %B %y", "%Y-%B-%d", "%d. %B %Y"]
 _YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"]
+_MONTHS = ["%Y-%m", "%m/%Y", "%B %Y", "%B-%Y", "%B-%y"]
+_ELAPSED = r"^(?:(\d+) days? )?(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$"
 # As formats, after `_tidied`.
-CLEAR = [d + t for d, t in product(_YEAR_FIRST + _NAMED, _TIMES)] + ["%Y%m%d %H%M%S", "%Y-%m"]
+CLEAR = (
+    [d + t for d, t in product(_YEAR_FIRST + _NAMED, _TIMES)]
+    + _MONTHS
+    + ["%Y%m%d %H%M%S", "%Y%m%d%H%M%S", "%Y%m%d%H%M"]
+)
 ORDERED: dict[DateOrder, list[str]] = {
     "dmy": [f"%d{s}%m{s}{y}{t}" for s, y, t in product("/.-", ("%Y", "%y"), _TIMES)],
     "mdy": [f"%m{s}%d{s}{y}{t}" for s, y, t in product("/.-", ("%Y", "%y"), _TIMES)],
     "ymd": [f"%y{s}%m{s}%d{t}" for s, t in product("-/.", _TIMES)],
 }
-UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "h": 1 / 3600, "d": 1 / 86_400}
 # %Y also takes two digits, as a year in antiquity.
 EARLIEST = (np.datetime64("1000-01-01") - np.datetime64("1970-01-01")) / np.timedelta64(1, "s")
 DAY = 86_400
@@ -44,7 +50,7 @@ class Dates:
         """NaN from the first cell that is no date."""
         if stated := self._source.options.time_format:
             self._source.note(time_format=stated)
-            return _as(cells, stated)
+            return _as(cells, stated.replace(".%f", "%.f"))
         seconds = _as(cells, "%Y-%m-%d %H:%M:%S")
         if not (left := np.flatnonzero(np.isnan(seconds))).size:
             return seconds
@@ -57,10 +63,13 @@ class Dates:
         return seconds
 
     def _settle(self, cells: pl.Series) -> DateOrder:
-        """The order that reads the furthest. Year first is considered only with dashes."""
+        """The order that reads the furthest. Year first needs dashes, or a changing end."""
         numeric = r"^(\d\d?[-/.]\d\d?[-/.]\d+)"
         example = str(cells.str.extract(numeric).drop_nulls()[0])
-        orders = [o for o in ORDERED if o != "ymd" or ("-" in example and len(example) <= 8)]
+        fields = cells.str.extract_groups(r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d)\b").struct.unnest()
+        *others, last = (field.n_unique() for field in fields)
+        year_first = len(example) <= 8 and ("-" in example or last > max(others))
+        orders = [order for order in ORDERED if order != "ymd" or year_first]
         differ = False
         for more in self._everything():
             dates = _tidied(more).str.extract(numeric).drop_nulls().unique(maintain_order=True)
@@ -71,7 +80,7 @@ class Dates:
                 return orders[0]
             differ |= any((read[order] != read[orders[0]]).any() for order in orders)
         # Nobody writes the month first with dots.
-        if not differ or "." in example:
+        if not differ or ("." in example and "ymd" not in orders):
             return orders[0]
         cause = f"In dates such as {example!r}, the day or the month may come first."
         raise unclear(f"{cause} Set `date_order` to {' or '.join(orders)}.", "date_order")
@@ -84,13 +93,11 @@ class Moments:
         self._table, self._numbers, self._position, self._clock = table, numbers, position, clock
         self._dates, options = Dates(table.source, self._all_cells), table.source.options
         name, cells = table.names[position], table.sample.text(position).drop_nulls().head(1000)
-        compact = plain(name) in ("date", "ds") and cells.str.contains(r"^[12]\d{7}$").all()
-        spelt = bool(options.time_format or compact or table.kinds[position] != "number")
-        self._of_day = bool(
-            spelt and not options.time_format and cells.str.contains(r"^\d+:").all()
-        )
+        spelt = bool(options.time_format or table.kinds[position] != "number")
+        spelt |= is_compact_date(name, cells)
+        self._of_day = not options.time_format and is_clock(cells)
         self._of_day |= table.sample.column(position).dtype == pl.Duration
-        self._numeric, self._latest = not spelt, -np.inf
+        self._numeric = not spelt
         self.stamped = spelt and not self._of_day
         self._unit = options.time_unit or unit_of(name)
 
@@ -133,15 +140,30 @@ class Moments:
         return numbers / UNITS[self._unit]
 
     def _times_of_day(self, cells: pl.Series) -> Floats:
-        seconds = self._dates.seconds("1970-01-01 " + cells)
-        if (np.diff(seconds, prepend=self._latest) < -0.9 * DAY).any() and self._one_series():
-            cause = "Times of day pass midnight, so their order is lost. Add a column of dates"
-            raise unclear(f"{cause}, or `ignore` this one.", "ignore")
-        self._latest = seconds[-1]
+        """Or elapsed time. Two fields are hours and minutes, unless there is a fraction."""
+        cells = cells.str.replace(",", ".")
+        parts = cells.str.extract_groups(_ELAPSED).struct.unnest().cast(pl.Float64).to_numpy()
+        short = np.isnan(parts[:, 1]) & ~cells.str.contains(".", literal=True).to_numpy()
+        seconds: Floats = np.nan_to_num(parts) @ [DAY, 3600, 60, 1] * np.where(short, 60, 1)
+        if (other := np.isnan(parts[:, 3])).any():
+            seconds[other] = self._dates.seconds("1970-01-01 " + cells.filter(other))
         return seconds
 
-    def _one_series(self) -> bool:
-        return not self._table.source.report.read_as.keys() & {"id", "channel", "entity"}
+    def check_order(self, times: Floats) -> None:
+        """Of one channel, as the file has them."""
+        if self._of_day and (np.diff(times) < -DAY / 2).any():
+            cause = "Times of day pass midnight, so their order is lost. Add a column of dates"
+            raise unclear(f"{cause}, or `ignore` this one.", "ignore")
+
+
+def is_clock(cells: pl.Series) -> bool:
+    return bool(len(cells) and cells.str.contains(r"^(\d+ days? )?\d+:\d\d").all())
+
+
+def is_compact_date(name: str, cells: pl.Series) -> bool:
+    """Eight digits could be a count, and thirteen are milliseconds since 1970."""
+    clock = r"(\d{4}|\d{6})" + "?" * (plain(name) in ("date", "datum", "ds"))
+    return bool(len(cells) and cells.str.contains(rf"^(19|20)\d\d[01]\d[0-3]\d{clock}$").all())
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

@@ -46,7 +46,10 @@ class Numbers:
             cause = f"{shown(cell)} in column {name!r} is not a number"
             if re.search("[.,]", str(cell)) and self._mark:
                 cause += f" with {self._mark!r} as `decimal`"
-            raise bad(batch.place(row), f"{cause}, or is not within ±{MAX_MAGNITUDE}.")
+            cause += f", or is not within ±{MAX_MAGNITUDE}."
+            if batch.numbers[row] == self._table.source.report.read_as.get("data_line"):
+                cause += " If this line holds units, set `data_line` to the next."
+            raise bad(batch.place(row), cause)
         return values.reshape(len(columns), -1)
 
     def typed(self, batch: Batch, position: int) -> list[Any]:
@@ -94,12 +97,19 @@ class Numbers:
             for position in self._positions:
                 if mark := _evident_mark(batch.column(position).cast(pl.String)):
                     return mark
-        commas = cells.filter(cells.str.contains(r"^\s*[-+−]?\d+,\d{3}\s*$"))
-        if commas.is_empty():
-            return "."
-        if self._table.source.report.read_as.get("separator") == ";":
+        commas, points = (
+            cells.filter(cells.str.contains(rf"^\s*\S+[{m}]\d{{3}}\s*$")) for m in ",."
+        )
+        european = self._table.source.report.read_as.get("separator") == ";"
+        if european and len(commas):
             return ","
-        cause = f"{shown(commas[0])} may have thousands or decimals. Set `decimal` to '.' or ','."
+        # With a fixed three decimals, no number would be without them.
+        if not len(commas) and not (
+            european and len(points) and cells.str.contains(r"^\d+$").any()
+        ):
+            return "."
+        example = shown((commas if len(commas) else points)[0])
+        cause = f"{example} may have thousands or decimals. Set `decimal` to '.' or ','."
         raise unclear(cause, "decimal")
 
 

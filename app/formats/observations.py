@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.formats.entries import Entry, Report, shown, unclear
+from app.formats.entries import Entry, shown, unclear
 from app.formats.grouping import Codes, Grouper
 from app.formats.numbers import Numbers
 from app.formats.plans import Plan
@@ -46,7 +46,9 @@ def series_over_rows(plan: Plan) -> Iterator[Entry]:
         source.progress(1)
         found = []
         for part in _by_channel(rows) if channels.known else [rows]:
-            part = _in_order(part, source.report) if moments else part
+            if moments:
+                moments.check_order(part[:, TIME])
+                part = part[source.report.order_of(part[:, TIME])]
             times = part[:, TIME].copy() if moments else None
             stamps = UtcStamps(times) if times is not None and moments and moments.stamped else None
             for column in range(len(plan.signals)):
@@ -59,14 +61,6 @@ def series_over_rows(plan: Plan) -> Iterator[Entry]:
 def _by_channel(rows: Floats) -> list[Floats]:
     rows = rows[rows[:, CHANNEL].argsort(kind="stable")]
     return np.split(rows, np.flatnonzero(np.diff(rows[:, CHANNEL])) + 1)
-
-
-def _in_order(rows: Floats, report: Report) -> Floats:
-    if backwards := np.count_nonzero(np.diff(rows[:, TIME]) < 0):
-        rows = rows[rows[:, TIME].argsort(kind="stable")]
-    report.unordered_times += int(backwards)
-    report.repeated_times += int(np.count_nonzero(np.diff(rows[:, TIME]) == 0))
-    return rows
 
 
 def _apart(entry: Entry, channels: list[Channel], prefixed: bool) -> Iterator[Entry]:

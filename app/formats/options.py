@@ -12,7 +12,7 @@ Format = Literal["csv", "ucr", "ts", "jsonl", "parquet", "npy", "wav"]
 ExportFormat = Literal["parquet", "csv", "jsonl"]
 Layout = Literal["series", "observations", "signals", "attributes", "positions", "documents"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-TimeUnit = Literal["s", "ms", "us", "ns"]
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
 Columns = Annotated[list[Text], Field(max_length=10 * MAX_CHANNELS)]
 
 

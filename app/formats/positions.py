@@ -98,7 +98,7 @@ class _Reader:
         self.plan.table.source.report.points_left_out += int((~used).sum())
         measures = np.zeros((len(rows), len(OF_ENTITIES + OF_GROUPS)))
         measures[used] = self._measured(rows[used], frames[used])
-        values = list(self.codes["segment"].known)
+        values = self._names["segment"]
         for number, span in enumerate(spans, 1):
             self.plan.table.source.progress(1)
             own = slice(ends[span.start], ends[span.stop])
@@ -107,7 +107,7 @@ class _Reader:
                 {"segment": values[segments[span.start]]} if values else {}
             )
             place = self._place(rows[own, PLACE].min())
-            entry = Entry(f"{name}-{number:0{len(str(len(spans)))}}", None, None, metadata, place)
+            entry = Entry(f"{name}-{number:04}", None, None, metadata, place)
             if not self.plan.table.source.options.apart:
                 yield self._filled(entry, groups, times[span], stamped)
                 continue
@@ -159,7 +159,7 @@ class _Reader:
         return found
 
     def _groups(self, rows: Floats, frames: Ints, measures: Floats) -> list[Group]:
-        names, found = list(self.codes["group"].known) or [""], []
+        names, found = self._names["group"] or [""], []
         for code in np.unique(rows[:, GROUP]):
             own = rows[:, GROUP] == code
             entities = rows[own, ENTITY].astype(int)
@@ -169,20 +169,25 @@ class _Reader:
         return sorted(found, key=lambda group: group.name)
 
     def _filled(self, entry: Entry, groups: list[Group], times: Floats, stamped: bool) -> Entry:
-        sharing = 1 if self.plan.table.source.options.apart else len(self.codes["group"].known) or 1
-        if (room := (MAX_CHANNELS // sharing - len(OF_GROUPS)) // len(OF_ENTITIES)) < 3:
-            raise unclear(f"{sharing} groups do not fit in one series. Set `apart`.", "apart")
+        sharing = 1 if self.plan.table.source.options.apart else len(self._names["group"]) or 1
+        room = (MAX_CHANNELS // sharing - len(OF_GROUPS)) // len(OF_ENTITIES)
+        largest = max(np.bincount(group.frames).max() for group in groups)
+        if sharing > 2 and room < largest:
+            cause = f"The channels of {sharing} groups of {largest} do not fit in one collection."
+            raise unclear(f"{cause} Set `apart`.", "apart")
         channels, listed, stamps = [], {}, UtcStamps(times) if stamped else None
         for group in groups:
             own, entities = group.channels(len(times), min(room, np.bincount(group.frames).max()))
             channels += [channel._replace(times=times, timestamps=stamps) for channel in own]
-            listed[group.name or "all"] = [self._entity_names[code] for code in entities.tolist()]
+            listed[group.name or "all"] = [
+                self._names["entity"][code] for code in entities.tolist()
+            ]
         metadata = entry.metadata | indicators(times, groups) | {"entities": listed}
         return entry._replace(series=Series(tuple(channels)), metadata=metadata)
 
     @cached_property
-    def _entity_names(self) -> list[str]:
-        return list(self.codes["entity"].known)
+    def _names(self) -> dict[str, list[str]]:
+        return {role: list(codes.known) for role, codes in self.codes.items()}
 
     def _place(self, number: float) -> str:
         return f"{self.plan.table.sample.unit} {int(number)}"

@@ -55,10 +55,16 @@ def attributes(
 def _entries(plan: Plan) -> Iterator[Entry]:
     table, roles, numbers = plan.table, plan.roles, plan.numbers()
     source, (times, stamped) = table.source, _times_in_header(plan)
-    for batch in table.batches(ragged=True):
+    signals = plan.signals
+    if times is not None:
+        order = source.report.order_of(times)
+        signals, times = np.array(signals)[order].tolist(), times[order]
+    # A row can end early only if nothing follows its values.
+    ragged = max([-1, *roles.values(), *plan.metadata]) < max(signals)
+    for batch in table.batches(ragged):
         count, done = len(batch.numbers), source.report.rows
         source.report.rows += count
-        columns = [*plan.signals, *range(len(table.names), batch.frame.width)]
+        columns = [*signals, *range(len(table.names), batch.frame.width)]
         values = np.ascontiguousarray(numbers.of(batch, columns).T)
         # Gaps at a row's end are padding, unless the columns stand for given times.
         ends = len(columns) - np.isnan(values)[:, ::-1].argmin(axis=1) * (times is None)
@@ -84,6 +90,7 @@ def _times_in_header(plan: Plan) -> tuple[Floats | None, bool]:
         return (None, False) if np.isnan(seconds).any() else (seconds, not of_day)
     if families == {"numbers"} and plan.table.headed:
         times = cells.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-        if (np.diff(times) > 0).all() and (np.diff(times) != 1).any():
+        steps = np.diff(times)
+        if (steps < 0).all() or ((steps > 0).all() and (steps != 1).any()):
             return times, False
     return None, False

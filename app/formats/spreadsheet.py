@@ -3,7 +3,7 @@
 import re
 
 # Where lists are separated by semicolons, a spreadsheet also starts a cell after each of those.
-_STARTS_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@'＝＋－＠])|^(?=[\t\r\n])""")  # noqa: RUF001
+_STARTS_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@'＝＋－＠])|^(?=\s)""")  # noqa: RUF001
 _GUARD = re.compile(r"(^|[;\t\r\n])'")
 _NEGATIVE = re.compile(r"-\d+(\.\d+)?")
 

@@ -31,6 +31,7 @@ class Batch(NamedTuple):
     def text(self, position: int) -> pl.Series:
         """Trimmed, and null where empty. A whole number is written without a fraction."""
         cells = self.column(position)
+        cells = cells.dt.to_string() if cells.dtype == pl.Duration else cells
         text = cells.cast(pl.String).str.strip_chars()
         text = text.str.strip_suffix(".0") if cells.dtype.is_float() else text
         return text.replace({"": None, **({"NaN": None} if cells.dtype.is_float() else {})})

@@ -27,7 +27,7 @@ class Parquet(Table):
         with _readable():
             self._file = pq.ParquetFile(source.path, buffer_size=1 << 20, pre_buffer=False)
             self.names, about = self._file.schema_arrow.names, self._file.metadata
-        self.nested = any(pa.types.is_nested(field.type) for field in self._file.schema_arrow)
+        self.nested = any(_lists_values(field.type) for field in self._file.schema_arrow)
         groups = [about.row_group(number) for number in range(about.num_row_groups)]
         self._cells = [sum(g.column(n).num_values for n in range(g.num_columns)) for g in groups]
         if sum(group.total_byte_size for group in groups) > source.max_bytes:
@@ -40,6 +40,8 @@ class Parquet(Table):
             with _readable():
                 frame = pl.DataFrame(rows.rename_columns(list(map(str, range(len(self.names))))))
                 frame = frame.with_columns(pl.col(pl.Binary, pl.Categorical).cast(pl.String))
+                nested = [column for column in frame if column.dtype.is_nested()]
+                frame = frame.with_columns(_column(c.to_list()).alias(c.name) for c in nested)
             filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             yield Batch(frame.filter(filled), first + np.flatnonzero(filled.to_numpy()), "row")
 
@@ -69,7 +71,10 @@ class JsonLines(Table):
         super().__init__(source)
         if (first := next(self._numbered(), None)) is None:
             raise empty_file()
-        self.nested = any(isinstance(cell, list) for cell in first[1].values())
+        self.nested = any(
+            isinstance(cell, list) and any(not isinstance(item, str) for item in cell)
+            for cell in first[1].values()
+        )
         start = islice(self._numbered(), 1 if self.nested else JSON_ROWS)
         self.names = list(dict.fromkeys(key for _, row in start for key in row))
 
@@ -105,6 +110,11 @@ def _column(cells: list[Any]) -> pl.Series:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     spelt = [c if c is None or type(c) is str else msgspec.json.encode(c).decode() for c in cells]
     return pl.Series(spelt, dtype=pl.String)
+
+
+def _lists_values(kind: pa.DataType) -> bool:
+    inner = getattr(kind, "value_type", None) if pa.types.is_nested(kind) else None
+    return inner is not None and inner not in (pa.string(), pa.large_string())
 
 
 def _cells_of(column: pa.Array) -> list[Any]:

@@ -1,6 +1,7 @@
 """What the names of columns and the looks of cells say about them."""
 
 import re
+from calendar import day_abbr, day_name, month_abbr, month_name
 from collections.abc import Iterable
 from typing import Literal
 
@@ -14,7 +15,8 @@ ROLES = {
     for role, names in {
         "id": "id seriesid series uniqueid itemid name key sensor device machine meter station "
         "symbol ticker item subject patient",
-        "time": "timestamp datetime date time ds t ts seconds sec timestep step frame epoch",
+        "time": "timestamp datetime date time ds t ts seconds sec timestep step frame epoch "
+        "elapsed elapsedtime datum zeit millis year",
         "channel": "channel variable signal parameter metric measure feature dimension",
         "value": "value values val reading y",
         "label": "label class target category",
@@ -26,10 +28,17 @@ ROLES = {
     }.items()
 }
 _KNOWN = {name for names in ROLES.values() for name in names}
-_UNIT = re.compile(r"\s*[(\[]\s*(\w*)[^)\]]*[)\]]$|(?<=[a-z])[ _](s|ms|us|ns|utc)$")
+_UNIT = re.compile(r"\s*[(\[]\s*(\w*)[^)\]]*[)\]]$|(?<=[a-z]) ?[ _/] ?(s|ms|us|µs|ns|utc)$")
+_UNIT_NAMES = {
+    name: names.split()[0]
+    for names in ("ms msec millis", "us µs μs usec", "ns nsec", "min minutes", "h hours", "d days")
+    for name in names.split()
+}
+_CALENDAR = {*month_name[1:], *day_name, *month_abbr[1:], *day_abbr, "Sept"}
 _NUMBER = re.compile(r"[-+−]?((\d+([.,' \xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf)")
 _TIME = re.compile(
-    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d{{4}}-\d\d|\d{{8}}t\d{{6}}z?|\d+:\d\d.*|"
+    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d{{4}}-\d\d|\d{{8}}t\d{{6}}z?|"
+    rf"\d\d?/\d{{4}}|(\d+ days? )?\d+:\d\d.*|"
     rf"(\w{{3,9}},? )?(\d\d?[- .]+)?({MONTHS})[a-z]*[- .,]+(\d\d?,? )?\d{{2,4}})([t ,].*)?"
 )
 
@@ -41,7 +50,7 @@ def plain(name: str) -> str:
 
 def unit_of(name: str) -> str | None:
     found = _UNIT.search(name.strip().lower())
-    return (found[1] or found[2]) if found else None
+    return _UNIT_NAMES.get((found[1] or found[2]) if found else name.strip().lower())
 
 
 def has_role(name: str) -> bool:
@@ -68,7 +77,7 @@ def step_family(name: str) -> str | None:
         return "dates"
     if kind_of(name) == "number":
         return "numbers"
-    if re.fullmatch(rf"({MONTHS}|mon|tue|wed|thu|fri|sat|sun)(\w*day|[a-z]{{0,6}})", name.lower()):
+    if name.title() in _CALENDAR:
         return "calendar"
-    found = re.fullmatch(r"(\D*?)[\s_.-]*\d+\W?", name.lower())
+    found = re.fullmatch(r"(\D*?)[\s_.-]*\d+(?:[.,]\d+)?\W?", name.lower())
     return found[1] if found else None

@@ -26,7 +26,7 @@ def windows_of(source: Source, entry: Entry, length: int) -> Iterator[Entry]:
         if not all(np.isnan(channel.values[span]).all() for channel in channels):
             covered, reach = covered + span.stop - max(start, reach), span.stop
             yield entry._replace(
-                id=f"{entry.id}@{start:0{len(str(size))}}",
+                id=f"{entry.id}@{start:08}",
                 series=Series(tuple(channel.part(span) for channel in channels)),
                 metadata=entry.metadata | {"recording": entry.id, "offset": start},
             )

@@ -20,7 +20,7 @@ from app.store.collections import Collection
 from app.store.series import Record
 
 READ = 0.4
-CURVE_POINTS = 96
+CURVE_POINTS, LEAST_POINTS, MOST_CURVE_NUMBERS = 96, 24, 8_000_000
 
 
 class Cells(NamedTuple):
@@ -35,7 +35,10 @@ class Cells(NamedTuple):
 
     def curves(self, attempt: Attempt, rows: Ints) -> Floats:
         """As (row, channel, time), NaN where a series lacks a channel or is gone."""
-        length = min(CURVE_POINTS, max(2, *(self.records[row].length for row in rows.tolist())))
+        affordable = max(LEAST_POINTS, MOST_CURVE_NUMBERS // (len(rows) * len(self.channels)))
+        length = min(
+            CURVE_POINTS, affordable, max(2, *(self.records[row].length for row in rows.tolist()))
+        )
         distinct, numbers = np.unique(rows, return_inverse=True)
         found = np.full((len(distinct), len(self.channels), length), np.nan, np.float32)
         for own, (_, series) in zip(
@@ -71,7 +74,9 @@ class Exploration(FilteredAnalysis):
         lengths = [record.length for record in records]
         fourier = Fourier(self.fourier, names, max(2, int(np.median(lengths))))
         stream, parts = stored_series(attempt, records, np.arange(len(records))), list[Floats]()
-        while batch := list(islice(stream, 1 + POINTS_PER_READ // (max(lengths) * len(names)))):
+        batches = np.cumsum(lengths) * len(names) // POINTS_PER_READ
+        for size in np.unique(batches, return_counts=True)[1].tolist():
+            batch = list(islice(stream, size))
             attempt.checkpoint(READ * batch[0][0] / len(records))
             parts.append(fourier([series or Series(()) for _, series in batch]))
         features = np.concatenate(parts)

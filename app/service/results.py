@@ -1,8 +1,10 @@
 """Stores a job's result in pages, and reads them back."""
 
+import heapq
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import islice
+from random import Random
 from typing import Any, NamedTuple
 
 import msgspec
@@ -84,15 +86,18 @@ def all_pages(engine: Engine, first: Page, shape: Any) -> Iterator[list[Any]]:
 
 
 def sampled(engine: Engine, job_id: str, count: int) -> Page:
-    """Evenly spaced items, fewer if they are large. The spacing doubles as the pages are read."""
-    first, kept, step, seen = page(engine, job_id, 0), list[bytes](), 1, 0
-    for items in all_pages(engine, first, msgspec.Raw):
-        kept += map(bytes, items[-seen % step :: step])
-        seen += len(items)
-        while len(kept) > 2 * count or sum(map(len, kept[1:])) > MAX_SAMPLE_BYTES:
-            kept, step = kept[::2], 2 * step
-    count = min(count, len(kept))
-    chosen = (kept[number * len(kept) // count] for number in range(count))
+    """Random items in their order, the same each time, and fewer if they are large."""
+    first, random, kept = page(engine, job_id, 0), Random(0), list[tuple[float, int, bytes]]()
+    items = (item for items in all_pages(engine, first, msgspec.Raw) for item in items)
+    size = 0
+    for position, item in enumerate(items):
+        if (luck := random.random()) > (kept[0][0] if len(kept) == count else 0):
+            heapq.heappush(kept, (luck, position, bytes(item)))
+            size += len(item)
+            while len(kept) > count or (size > MAX_SAMPLE_BYTES and len(kept) > 1):
+                size -= len(heapq.heappop(kept)[2])
+                count = len(kept)
+    chosen = (item for _, _, item in sorted(kept, key=lambda one: one[1]))
     return first._replace(items=b"[%b]" % b",".join(chosen), next_number=None)
 
 

@@ -179,5 +179,6 @@ def test_an_outline_keeps_peaks_and_gaps(sqlite_api):
 def test_a_sample_of_a_result_is_spread_over_all_its_pages(sqlite_api):
     series = [{"id": str(n), "values": row} for n, row in enumerate(walks(2500, 4).tolist())]
     sqlite_api.result(job := sqlite_api.collection(series, preset="plain").start("lists", depth=2))
-    sample = sqlite_api.call("GET", f"/jobs/{job['id']}/result", params={"sample": 10})
-    assert np.allclose([int(item["id"]) for item in sample["items"]], range(0, 2500, 250), atol=130)
+    sample = sqlite_api.call("GET", f"/jobs/{job['id']}/result", params={"sample": 100})
+    numbers = np.array([int(item["id"]) for item in sample["items"]])
+    assert (len(numbers), set(numbers // 500), set(numbers % 4)) == (100, {*range(5)}, {*range(4)})

@@ -78,7 +78,7 @@ def test_positions_become_segments_that_are_searched_clustered_and_explained(sql
     collection = sqlite_api.collection(preset="rhythm")
     report = collection.import_file(match(), "match.csv")
     assert (report["series"], len(report["channels"])) == (16, 2 * (4 * 7 + 2))
-    assert {hit["metadata"]["segment"] for hit in collection.search("match-01", k=5)} == {"a"}
+    assert {hit["metadata"]["segment"] for hit in collection.search("match-0001", k=5)} == {"a"}
     result = sqlite_api.result(job := collection.start("cluster", clusters=2))
     assert len({item["cluster"] for item in result["items"][::2]}) == 1
     indicators = {indicator["field"]: indicator for indicator in result["indicators"]}
@@ -87,9 +87,9 @@ def test_positions_become_segments_that_are_searched_clustered_and_explained(sql
     assert indicators["duration"]["p_value"] is None
     assert collection.start("cluster", explain=["segment"], status=422)["field"] == "explain"
     sqlite_api.download(f"/jobs/{job['id']}/picture")
-    collection.download("/rhythm", id="match-01")
+    collection.download("/rhythm", id="match-0001")
     # In a line, the betweenness of team A's seven rows rises to the middle and falls again.
-    rows = np.array(Image.open(io.BytesIO(collection.download("/image", id="match-01"))))[:8, 5]
+    rows = np.array(Image.open(io.BytesIO(collection.download("/image", id="match-0001"))))[:8, 5]
     assert rows[0] == rows[7] < rows[2] < rows[3] < rows[4]
 
 
@@ -103,7 +103,7 @@ def test_entities_come_and_go_and_gaps_and_windows_cut(sqlite_api):
     assert channels["spread"] == [0, 5, 0, 0]
     assert channels["eccentricity/01"] == [None, 1, None, None]
     assert first["metadata"]["entities"] == {"all": ["ox", "cow"]}
-    assert sqlite_api.preview(match(2), apart=True)["items"][1]["id"] == "data-1/B"
+    assert sqlite_api.preview(match(2), apart=True)["items"][1]["id"] == "data-0001/B"
 
 
 @pytest.mark.parametrize(

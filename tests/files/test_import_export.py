@@ -17,6 +17,7 @@ STAMPS = ["2024-01-05T10:00:00+01:00", "2024-01-05T08:00:00.25Z"]
 PLAIN = [
     {"id": "=cmd|' /c x'!A1", "values": AWKWARD, "label": "@a;+b", "metadata": {"a": [1, "x;=y"]}},
     {"id": ' \'7, "q" ', "values": [2, 1], "times": [5.5, 5], "label": "-1", "predicted": True},
+    {"id": " a|1|2", "values": list(range(50)), "label": 'a, "b"'},
     {"id": "007", "values": [1, 2], "timestamps": STAMPS, "vector": [0.1, -2e-30]},
     {"id": "id", "values": [1, 2], "timestamps": ["2024-01-05T08:00:00.5Z"] * 2, "label": "NA"},
 ]

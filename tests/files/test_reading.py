@@ -38,9 +38,9 @@ def npy(array):
             {"ax": {"values": [1, 3]}, "ay": {"values": [2, 4]}},
         ),
         (
-            "a,1,2,3\nb,4,5,6,7\nc,8,9,1,,\n",
+            "a,1,5,3\nb,4,5,6,7\nc,8,9,1,,\n",
             {},
-            {"a": {"values": [1, 2, 3]}, "b": {"values": [4, 5, 6, 7]}, "c": {"values": [8, 9, 1]}},
+            {"a": {"values": [1, 5, 3]}, "b": {"values": [4, 5, 6, 7]}, "c": {"values": [8, 9, 1]}},
         ),
         (f"{EIGHT}\n{EIGHT}\n", {}, {"data-1": {"values": ROW}, "data-2": {"values": ROW}}),
         (f",0,1,2,3,4,5,6,7\n0,{EIGHT}\n", {}, {"data-1": {"values": ROW}}),
@@ -135,6 +135,12 @@ def test_a_layout_is_recognised_or_can_be_stated(sqlite_api, content, options, e
         ("time,v\n1,5\n", {"id": "nope"}, "no column 'nope'"),
         ("time,v\n1,5\n", {"marking": 1.0}, "`marking` does not apply"),
         ("time,v\n1,5\n", {"window": 5}, "as long as a window"),
+        ("id,time,value\na,23:00,1\na,02:00,2\n", {}, "midnight"),
+        ("date,v\n24/01/05,1\n24/01/06,1\n24/01/13,1\n", {}, "`date_order`"),
+        ("time;value\n1;1.234\n2;987\n", {}, "`decimal`"),
+        ("sample,0,1,2\na,5,3,4\nb,7,1,1\n", {}, "`header_line`"),
+        ("time,v\ns,degC\n1,5\n2,6\n", {}, "`data_line`"),
+        (npy(np.zeros((1000, 12))), {}, "`layout`"),
         ("time,v\n", {}, "no rows"),
         ("", {}, "no rows"),
         ('{"id": "a", "values": [1]}\n{"id": "b", "values": [NaN]}\n', {}, "Line 2"),
@@ -169,7 +175,7 @@ def test_what_was_recognised_can_be_sent_as_options(sqlite_api):
 def test_a_recording_is_cut_into_windows_that_know_their_place(sqlite_api):
     content = "id,time,value\n" + "".join(f"p,{n},{n * n}\n" for n in range(11))
     report = sqlite_api.preview(content, table="id,label\np,ok\n", window=4, step=3)
-    assert [item["id"] for item in report["items"]] == ["p@00", "p@03", "p@06"]
+    assert [item["id"] for item in report["items"]] == ["p@00000000", "p@00000003", "p@00000006"]
     last = report["items"][-1]
     assert last["signal"] == {"values": [36, 49, 64, 81], "times": [6, 7, 8, 9]}
     assert (last["label"], last["metadata"]) == ("ok", {"recording": "p", "offset": 6})
@@ -233,3 +239,51 @@ def test_lists_in_parquet_are_signals(sqlite_api):
     (item,) = sqlite_api.preview(file.getvalue(), "a.parquet")["items"]
     assert (item["id"], item["metadata"]) == ("7", {"site": "x"})
     assert item["signal"] == named(ax=[1, 2], ay=[3.5, None])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "Rate,100\ntime,value\n0,500\n1,501\n2,502\n",
+            {"values": [500, 501, 502], "times": [0, 1, 2]},
+        ),
+        ("Serial;123\nDatum;Wert\n13.01.2024;1\n14.01.2024;2\n", {"values": [1, 2]}),
+        (f"{EIGHT},x\n{EIGHT},y\n", {"values": ROW}),
+        ("Country,2019,2020,2021\na,1,5,3\nb,4,9,6\n", {"values": [1, 5, 3]}),
+        (",2021,2020,2019\na,1,5,3\nb,4,9,6\n", {"values": [3, 5, 1], "times": [2019, 2020, 2021]}),
+        ("Datum,101,102\n2024-01-01,1,2\n2024-01-02,3,4\n", {"channels": ["101", "102"]}),
+        ("T,RH\n20.5,40\n20.1,41\n20.3,42\n", {"channels": ["T", "RH"]}),
+        ("id,Jan,Feb,Mär,Apr,Nov,Dez,Margin\na,1,2,3,4,5,6,7\n", {"values": [1, 2, 3, 4, 5, 6]}),
+        ("id,timestamp,a,b\n1,5,1,2\n2,6,3,4\n3,7,5,6\n", {"channels": ["a", "b"]}),
+        ("id,sensor_id,time,value\n1,7,0,1\n2,8,0,2\n3,7,1,3\n", {"values": [1, 3]}),
+        ("time,sensor\n0,512\n1,514\n2,512\n", {"values": [512, 514, 512]}),
+        ('value\n1.5\n""\n\n2.5\n', {"values": [1.5, None, 2.5]}),
+        (
+            f"{','.join(f'ch{n}' for n in range(8))}\n{EIGHT}\n",
+            {"channels": [f"ch{n}" for n in range(8)]},
+        ),
+        ("Unnamed: 0,Time/s,v\n0,0.5,1\n1,1.5,2\n", {"values": [1, 2], "times": [0.5, 1.5]}),
+        ("Time (min),v\n1,5\n", {"times": [60]}),
+        ("time,v\n00:01.5,5\n25:00:00,6\n2 days 00:00:01,7\n", {"times": [1.5, 90_000, 172_801]}),
+        ("timestamp,v\n20240131235900,5\n", {"timestamps": ["2024-01-31T23:59:00Z"]}),
+        ("Day,Time,v\n2024-01-31,10:00,5\n", {"timestamps": ["2024-01-31T10:00:00Z"]}),
+        ("date,time,v\n20240131,10:00,5\n", {"timestamps": ["2024-01-31T10:00:00Z"]}),
+        (
+            "month,v\nJan-24,5\nFeb-24,5\n",
+            {"timestamps": ["2024-01-01T00:00:00Z", "2024-02-01T00:00:00Z"]},
+        ),
+        ('"time" "v"\n"1" 0 5.5\n"2" 1 6.5\n', {"values": [5.5, 6.5], "times": [0, 1]}),
+        ('{"ID": "a", "time": [1, 2], "Values": [3, 4]}', {"values": [3, 4], "times": [1, 2]}),
+        ('{"time": 1, "value": 3, "tags": ["a"]}', {"values": [3], "times": [1]}),
+    ],
+)
+def test_what_loggers_and_libraries_write_is_not_misread(sqlite_api, content, expected):
+    first = next(iter(signals(sqlite_api, content).values()))
+    first["channels"] = [channel["name"] for channel in first.get("channels", ())]
+    assert first.items() >= expected.items()
+
+
+def test_a_label_in_the_last_column_is_no_value(sqlite_api):
+    (item,) = sqlite_api.preview("5,2,3,0\n", label="4")["items"]
+    assert (item["label"], item["signal"]) == ("0", {"values": [5, 2, 3]})

@@ -1,5 +1,5 @@
 import { call, ended, get, pathOf, poll, post } from "../api.js";
-import { card, facts, field, fill, form, h, href, into, note, progressBar, row, select, submit } from "../dom.js";
+import { card, facts, field, fill, form, h, href, into, note, progressBar, row, select, submit, watchLeaving } from "../dom.js";
 import { tile } from "../plots.js";
 
 const PRESETS = [
@@ -20,6 +20,7 @@ const LAYOUTS = {
 };
 
 export async function importing({ c }) {
+  const left = watchLeaving();
   const schema = (await (await fetch("openapi.json")).json()).components.schemas.Options.properties;
   const existing = (await get("collections")).items.map((one) => one.name);
   const [file, table] = [0, 1].map(() => h("input", { type: "file", onchange: look }));
@@ -40,7 +41,7 @@ export async function importing({ c }) {
   async function read(path, body, progress) {
     try {
       const job = await post(path, body, (share) => progress.show("Uploading", share));
-      await ended(job.id, (share) => progress.show("Reading", share));
+      await ended(left, job.id, (share) => progress.show("Reading", share));
       return [job, await get(`jobs/${job.id}/result`)];
     } finally {
       progress.show("");
@@ -74,14 +75,15 @@ export async function importing({ c }) {
       if (!existing.includes(name.value)) {
         await post("collections", { name: name.value, preset: preset.value });
         existing.push(name.value);
+        preset.disabled = true;
       }
       await read(`${path}/imports`, body, progress);
-      await poll(async () => {
+      await poll(left, async () => {
         const state = await get(path);
         progress.show("Making the series searchable", state.pending ? 1 - state.pending / state.count : null);
         return state.ready || (state.build_error && !state.pending);
       });
-      location.hash = href("browse", { c: name.value });
+      if (!left()) location.hash = href("browse", { c: name.value });
     }
     explain();
     const known = h("datalist", { id: "existing" }, existing.map((value) => h("option", { value })));

@@ -1,5 +1,5 @@
 import { call, ended, get, outlines, pathOf, picture, post, save } from "../api.js";
-import { button, card, facts, field, fill, form, h, href, into, later, link, note, progressBar, row, select, submit, table } from "../dom.js";
+import { card, facts, field, fill, form, h, href, into, later, link, note, progressBar, row, select, submit, table, watchLeaving } from "../dom.js";
 import { INK, colour, escaped, plot, sparkline } from "../plots.js";
 import { importReport } from "./import.js";
 
@@ -8,10 +8,10 @@ const VIEWS = { cluster, classify, evaluate, cocluster, map, import: (found) => 
 
 export async function result(collection, { job }) {
   const [bar, path] = [progressBar(), `jobs/${encodeURIComponent(job)}`];
-  const shown = card("", bar, row(button("Cancel", () => post(`${path}/cancel`).catch(() => {}))));
+  const shown = card("", bar, form(() => post(`${path}/cancel`), row(submit("Cancel"))));
   const element = h("div", {}, shown);
   into(element, async () => {
-    await ended(job, (share) => bar.show("Working", share));
+    await ended(watchLeaving(), job, (share) => bar.show("Working", share));
     const found = await get(`${path}/result`, { sample: SAMPLE });
     const download = () => save(`${path}/export`, { format: "csv" }, `${collection.name}-${found.kind}.csv`);
     return [await VIEWS[found.kind]?.(found, collection, path), form(download, submit("Download all rows as CSV"))];

@@ -1,5 +1,5 @@
 import { curlLine, get, outlines, pathOf, post } from "../api.js";
-import { button, card, field, form, h, href, into, link, note, row, select, submit, table } from "../dom.js";
+import { button, card, field, form, h, href, into, link, note, row, select, submit, table, watchLeaving } from "../dom.js";
 import { filterEditor } from "../filters.js";
 import { INK, colour, escaped, extent, plot, positions, sparkline, zNormalised } from "../plots.js";
 import { sketchPad } from "../sketch.js";
@@ -8,6 +8,7 @@ const POINTS = 600;
 
 export async function search(collection, parameters) {
   const { name: c, channels } = collection;
+  const left = watchLeaving();
   const examples = (await get(pathOf(c, "/series"), { limit: 20 })).items;
   const id = h("input", { value: parameters.id, oninput: () => (values.value = "") });
   const values = h("input", { value: parameters.values, placeholder: "1, 3, 2, 5", oninput: () => (id.value = "") });
@@ -27,7 +28,7 @@ export async function search(collection, parameters) {
   }
 
   function run() {
-    if (!id.value && !values.value.trim()) return;
+    if (left() || !(id.value || values.value.trim())) return;
     const [filter, query] = [filters.read(), id.value ? { id: id.value } : { values: values.value }];
     const kept = { c, k: k.value, ...(filter.length && { filter: JSON.stringify(filter) }), ...(channels.length > 1 && { channel: channel.value }) };
     history.replaceState(null, "", href("search", { ...kept, ...query }));

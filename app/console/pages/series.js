@@ -10,7 +10,7 @@ export async function series(collection, parameters) {
   const found = (await outlines(c, [id], { points: 2 })).get(id);
   if (!found) return card("", note(`There is no series “${id}” in this collection.`));
   const metadata = Object.entries(found.metadata).map(([name, value]) => [name, typeof value === "number" ? String(value) : value]);
-  const about = facts({ Label: found.label, Points: found.length, ...Object.fromEntries(metadata) });
+  const about = [facts({ Label: found.label, Points: found.length }), facts(Object.fromEntries(metadata))];
   const head = card(id, about, link("See its neighbours", "search", { c, id }));
   if (!found.outlines.length) return head;
   const own = collection.views.filter((view) => view.backbone).map((view) => view.kind);

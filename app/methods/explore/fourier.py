@@ -15,6 +15,8 @@ from app.methods.series import Channel, Series, on_grid, time_span
 
 Form = Literal["periodogram", "coefficients"]
 BANDS, COEFFICIENTS, EXPLAINED = 30, 15, 0.99
+# Features of z-normalised series that vary by less than this differ only in their rounding.
+ROUNDING = 1e-4
 ROWS_AT_ONCE = 65_536
 
 
@@ -47,6 +49,8 @@ class Fourier:
             return np.hstack([spectra[:, :COEFFICIENTS].real, spectra[:, :COEFFICIENTS].imag])
         # Mean power between edges in cycles per point, so that series of any length compare.
         edges = ((self._edges() - 0.5) * rows.shape[1] / self.length - 0.5).clip(min=0)
+        # The lowest band also takes what is slower still.
+        edges[0] = 0
         power = np.square(np.abs(spectra))
         totals = np.pad(power.cumsum(axis=1), ((0, 0), (1, 0)))
         whole = edges.astype(int).clip(max=power.shape[1] - 1)
@@ -84,7 +88,7 @@ def principal_scores(rows: Floats, most: int, standardise: bool = False) -> Floa
     from sklearn.decomposition import PCA
 
     rows -= rows.mean(axis=0, dtype=np.float64).astype(rows.dtype)
-    if len(rows) < 2 or not (deviations := rows.std(axis=0)).any():
+    if len(rows) < 2 or (deviations := rows.std(axis=0)).max() < ROUNDING:
         return np.zeros((len(rows), 1), np.float32)
     if standardise:
         # Rounding noise in a band without power must not be blown up.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 
 from app.methods.arrays import Arrays, Floats
-from app.methods.series import Channel, Series, time_span
+from app.methods.series import Channel, Series, gap_limit, time_span
 from app.methods.views.base import Reader
 from app.methods.views.device import on_device
 from app.methods.views.image import POOLING_GRID, Image
@@ -56,7 +56,7 @@ def measure_of(channel_name: str) -> str:
 
 
 def nearest_samples(series: Series, count: int) -> Floats:
-    """At even steps. Nothing is averaged or bridged, so an absence stays one."""
+    """At even steps. Nothing is averaged, and a gap in values or in time stays one."""
     steps, span = (np.arange(count) + 0.5) / count, time_span(series)
 
     def sampled(channel: Channel) -> Floats:
@@ -64,6 +64,9 @@ def nearest_samples(series: Series, count: int) -> Floats:
             return np.asarray(channel.values[(steps * len(channel.values)).astype(int)])
         order = channel.times.argsort(kind="stable")
         between = (channel.times[order[1:]] + channel.times[order[:-1]]) / 2
-        return channel.values[order[between.searchsorted(span[0] + steps * (span[1] - span[0]))]]
+        moments = span[0] + steps * (span[1] - span[0])
+        rows = order[between.searchsorted(moments)]
+        absent = np.abs(channel.times[rows] - moments) > gap_limit(channel.times[order]) / 2
+        return np.where(absent, np.nan, channel.values[rows])
 
     return np.array(list(map(sampled, series.channels)))
