@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -34,7 +35,7 @@ class Server(uvicorn.Server):
     def __init__(self, settings: Settings) -> None:
         app = create_app(settings)
         self._engine: Engine = app.state.engine
-        _calm_garbage_collector()
+        _tune_interpreter()
         config = uvicorn.Config(
             app,
             settings.host,
@@ -42,6 +43,7 @@ class Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             ws="none",
+            proxy_headers=False,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(config)
@@ -74,7 +76,7 @@ def run_worker(settings: Settings) -> None:
         detail = "A worker needs RHYME_DATABASE_URL and RHYME_REDIS_URL. `rhyme serve` has its own."
         raise Invalid("missing_setting", detail)
     engine = _started(settings)
-    _calm_garbage_collector()
+    _tune_interpreter()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: engine.stopping.set())
     lanes, url = work_lanes(engine), settings.redis_url.get_secret_value()
@@ -107,7 +109,9 @@ def _running(engine: Engine, chores: Sequence[Callable[[], None]]) -> Iterator[N
         engine.close()
 
 
-def _calm_garbage_collector() -> None:
-    """A batch allocates many short-lived objects, and each collection walks all the libraries'."""
+def _tune_interpreter() -> None:
+    # A batch allocates many short-lived objects, and each collection walks all the libraries'.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(100_000, 20, 100)
+    # A search gives up the GIL a dozen times, and beside a busy thread waits this long for each.
+    sys.setswitchinterval(0.0005)

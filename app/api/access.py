@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import ipaddress
 import re
+from functools import lru_cache
 
 from fastapi import Response
 from pydantic import SecretStr
@@ -68,9 +69,7 @@ class Access:
     def _check_page(self, headers: Headers) -> Response | None:
         """A web page can send requests here from its own origin, or point its own name here."""
         host = headers.get("host", "").lower()
-        parts = _HOST.fullmatch(host)
-        name = (parts["address"] or parts["name"]) if parts else ""
-        if name not in self._hosts and not _address(name):
+        if (name := _name_in(host)) is not None and name not in self._hosts:
             detail = "Without a key, a host name must be localhost or be in RHYME_ALLOWED_HOSTS."
             return problem(403, "foreign_host", detail)
         if headers.get("origin", f"http://{host}").lower() not in (
@@ -79,6 +78,14 @@ class Access:
         ):
             return problem(403, "foreign_origin", "Pages of other sites may not call this server.")
         return None
+
+
+@lru_cache(64)
+def _name_in(host: str) -> str | None:
+    """None for an address, which no one can point elsewhere."""
+    parts = _HOST.fullmatch(host)
+    name = (parts["address"] or parts["name"]) if parts else ""
+    return None if _address(name) else name
 
 
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

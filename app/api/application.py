@@ -25,6 +25,7 @@ from app.api.routes import (
     search,
     series,
 )
+from app.api.shortcut import Shortcut
 from app.service.engine import Engine
 
 
@@ -68,6 +69,7 @@ def create_application(engine: Engine, lifespan: Lifespan[FastAPI]) -> FastAPI:
     app.state.engine, app.state.lanes, app.state.metrics = engine, Lanes(), metrics
     handle_problems(app)
     # The last one added sees a request first.
+    app.add_middleware(Shortcut, engine)
     app.add_middleware(Admission, engine.settings)
     app.add_middleware(Access, engine.settings)
     app.add_middleware(Observation, metrics)

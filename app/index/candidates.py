@@ -4,11 +4,15 @@ from typing import Any
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
-from app.index.cells import Cells
-from app.methods.arrays import Floats, Ints, Mask
+from app.index.axes import SURPLUS, least_loss, shortened
+from app.index.cells import Cells, cells_of
+from app.methods.arrays import Floats, Ints
 from app.methods.frame import Frame
-from app.methods.parallel import slices
+from app.methods.metrics.euclidean import euclidean
+from app.methods.parallel import kernel, slices
+from app.methods.prefetch import prefetch
 from app.methods.views import device
 
 # Up to this many rows every one is compared. Beyond it they are sorted into cells.
@@ -17,6 +21,10 @@ FLAT_LIMIT = 20_000
 ROWS_PER_RESULT = 12
 # The relative error of a squared distance that FAISS computes by matrix products.
 ROUNDING = 1e-5
+PREFETCHED_NUMBERS = 256
+
+# A mask of rows, packed.
+Bits = NDArray[np.uint8]
 
 
 class CandidateIndex:
@@ -24,7 +32,8 @@ class CandidateIndex:
 
     def __init__(self, frame: Frame, cells: Cells | None) -> None:
         self._frame, self._cells = frame, cells
-        width = len(frame.centre)
+        self._shortens = bool(cells and cells.axes.size)
+        width = cells.centroids.shape[1] if cells else len(frame.centre)
         self._index: Any = faiss.IndexFlatL2(width)
         if cells:
             self._index.add(cells.centroids)
@@ -38,25 +47,52 @@ class CandidateIndex:
     def approximate(self) -> bool:
         return self._cells is not None
 
+    @property
+    def usual_work(self) -> int:
+        """How many numbers a search for a few rows compares."""
+        share = self._cells.probes[0] / len(self._cells.centroids) if self._cells else 1
+        return int(share * self._index.ntotal * self._index.d)
+
     def add(self, vectors: Floats) -> None:
         _one_thread()
         for part in slices(len(vectors), 8192):
-            framed, first = self._frame.place(vectors[part]), self._index.ntotal
-            if self._cells and first + len(framed) <= len(self._cells.assignment):
-                cells = self._cells.assignment[first : first + len(framed)].astype(np.int64)
-                self._index.add_core(
-                    len(framed), faiss.swig_ptr(framed), None, faiss.swig_ptr(cells)
-                )
-            else:
-                self._index.add(framed)
+            placed, first = self._placed(vectors[part]), self._index.ntotal
+            if self._cells is None:
+                self._index.add(placed)
+                continue
+            cells = self._cells.assignment[first : first + len(placed)]
+            if len(cells) < len(placed):
+                cells = cells_of(placed, self._cells.centroids)
+            cells = cells.astype(np.int64)
+            self._index.add_core(len(placed), faiss.swig_ptr(placed), None, faiss.swig_ptr(cells))
 
     def search(
-        self, queries: Floats, count: int, allowed: Mask | None = None, effort: float = 1
-    ) -> tuple[Ints, Floats]:
-        """The nearest rows, padded with -1, and a distance that all the others are beyond.
+        self, queries: Floats, count: int, vectors: Floats, allowed: Bits | None, effort: float
+    ) -> tuple[Ints, Floats, Floats]:
+        """At least `count` near rows, their exact distances, and one that the others are beyond.
 
-        `effort` multiplies the cells that are opened.
+        Rows are padded with -1. `vectors` are those added. `effort` multiplies the cells opened.
         """
+        placed = self._placed(queries)
+        squares, rows = self._proposed(placed, count, allowed, effort)
+        spread = self._frame.spread
+        return rows, *_measured(queries, vectors, rows, placed, squares, spread, self._shortens)
+
+    def ranked(self, queries: Floats, count: int, vectors: Floats, effort: float = 1) -> Ints:
+        """The nearest rows in order, padded with -1."""
+        if not self._shortens:
+            return self._proposed(self._placed(queries), count, None, effort)[1]
+        rows, distances, _ = self.search(queries, count, vectors, None, effort)
+        distances[rows < 0] = np.inf
+        return np.take_along_axis(rows, distances.argsort()[:, :count], axis=1)
+
+    def _placed(self, vectors: Floats) -> Floats:
+        framed = self._frame.place(vectors)
+        return shortened(framed, self._cells.axes) if self._cells else framed
+
+    def _proposed(
+        self, placed: Floats, count: int, allowed: Bits | None, effort: float
+    ) -> tuple[Floats, Ints]:
         _one_thread()
         options: Any = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
         if self._cells:
@@ -64,15 +100,38 @@ class CandidateIndex:
             filling = ROWS_PER_RESULT * count * total / self._index.ntotal
             options.nprobe = int(min(total, effort * max(self._cells.probes[0], filling)))
         if allowed is not None:
-            # FAISS borrows these two, so they must outlive the search.
-            bits = np.packbits(allowed, bitorder="little")
-            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            # FAISS borrows it, so it must outlive the search.
+            selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
             options.sel = selector
-        framed = self._frame.place(queries)
-        squares, rows = self._index.search(framed, count, params=options)
-        last = squares[:, -1].astype(np.float64)
-        certain = last - ROUNDING * (last + np.einsum("ij,ij->i", framed, framed))
-        return rows, np.sqrt(certain.clip(min=0)) * self._frame.spread
+        taken = SURPLUS * count if self._shortens else count
+        found: tuple[Floats, Ints] = self._index.search(placed, taken, params=options)
+        return found
+
+
+@kernel
+def _measured(
+    queries: Floats,
+    vectors: Floats,
+    rows: Ints,
+    placed: Floats,
+    squares: Floats,
+    spread: float,
+    shortens: bool,
+) -> tuple[Floats, Floats]:
+    distances, bounds, width = np.empty(rows.shape), np.empty(len(rows)), vectors.shape[1]
+    losses = np.empty(rows.shape[1])
+    for n in range(len(rows)):
+        for row in rows[n]:
+            prefetch(vectors, max(row, 0) * width, min(width, PREFETCHED_NUMBERS))
+        last = size = np.float64(squares[n, -1])
+        for position, distance in enumerate(euclidean(queries[n], vectors, rows[n], 0)):
+            distances[n, position] = distance
+            losses[position] = (distance / spread) ** 2 - squares[n, position]
+        for value in placed[n]:
+            size += np.float64(value) ** 2
+        certain = last - ROUNDING * size + (least_loss(losses) if shortens else 0)
+        bounds[n] = np.sqrt(max(certain, 0)) * spread
+    return distances, bounds
 
 
 def neighbours_on_gpu(frame: Frame, vectors: Floats, depth: int) -> Ints | None:

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from app.index.axes import choose_axes, shortened
 from app.methods.arrays import Arrays, Floats, Ints
 from app.methods.frame import Frame
-from app.methods.parallel import parallel_map, slices
+from app.methods.parallel import CORES, kernel, parallel_map, slices
 
 TRAINING_ROWS_PER_CELL = 48
-TARGET_RECALL = 0.995
-CALIBRATION_QUERIES, CALIBRATION_DEPTH = 400, 10
-PART = 4096
+TARGET_RECALL = 0.99
+CALIBRATION_QUERIES, CALIBRATION_HITS, CALIBRATION_DEPTH = 400, 10, 100
+PART = 2048
 
 # Many identical series leave cells empty, which does no harm.
 warnings.filterwarnings("ignore", "Number of distinct clusters")
@@ -23,6 +24,7 @@ warnings.filterwarnings("ignore", "Number of distinct clusters")
 class Cells:
     """An inverted-file layout as plain arrays, from which an index is filled without a search."""
 
+    axes: Floats
     centroids: Floats
     assignment: Ints
     probes: Ints
@@ -33,42 +35,61 @@ class Cells:
         from sklearn.cluster import KMeans
 
         random, count = np.random.default_rng(0), int(2 * np.sqrt(len(vectors)))
-        training = vectors[random.permutation(len(vectors))[: count * TRAINING_ROWS_PER_CELL]]
-        means = KMeans(count, init="random", n_init=1, max_iter=8, random_state=0)
-        centroids = means.fit(frame.place(training)).cluster_centers_
-
-        def assign(part: slice) -> Ints:
-            cells: Ints = _remoteness(frame.place(vectors[part]), centroids).argmin(axis=1)
-            return cells.astype(np.int32)
-
-        assignment = np.concatenate(parallel_map(assign, slices(len(vectors), PART)))
         queries = frame.place(vectors[random.permutation(len(vectors))[:CALIBRATION_QUERIES]])
+        nearest = _true_neighbours(frame, vectors, queries)
+        axes = choose_axes(frame, vectors, queries, nearest)
+
+        def placed(rows: Ints | slice) -> Floats:
+            return shortened(frame.place(vectors[rows]), axes)
+
+        training = random.permutation(len(vectors))[: count * TRAINING_ROWS_PER_CELL]
+        means = KMeans(count, init="random", n_init=1, max_iter=8, random_state=0)
+        centroids = means.fit(placed(training)).cluster_centers_
+        parts = slices(len(vectors), PART)
+        assignment = np.concatenate(parallel_map(lambda p: cells_of(placed(p), centroids), parts))
         # The probes needed are the ranks of the cells in which true neighbours lie.
-        cell_ranks = _remoteness(queries, centroids).argsort().argsort()
-        truth = assignment[_true_neighbours(frame, vectors, queries)]
+        cell_ranks = _remoteness(shortened(queries, axes), centroids).argsort().argsort()
+        truth = assignment[nearest[:, 1 : CALIBRATION_HITS + 1]]
         needed = np.quantile(np.take_along_axis(cell_ranks, truth, axis=1), TARGET_RECALL)
-        return cls(centroids, assignment, np.array([int(needed) + 2]))
+        return cls(axes, centroids, assignment, np.array([int(needed) + 2]))
 
     def arrays(self) -> Arrays:
         return dict(vars(self))
 
 
+def cells_of(placed: Floats, centroids: Floats) -> Ints:
+    cells: Ints = _remoteness(placed, centroids).argmin(axis=1)
+    return cells.astype(np.int32)
+
+
 def _remoteness(queries: Floats, points: Floats) -> Floats:
     """Orders each query's points as their distances do."""
-    products: Floats = queries @ (-2 * points.T)
+    products: Floats = (-2 * queries) @ points.T
     products += np.einsum("ij,ij->i", points, points)
     return products
 
 
 def _true_neighbours(frame: Frame, vectors: Floats, queries: Floats) -> Ints:
-    """Each query is one of the vectors, and is left out."""
+    """Nearest first. Each query is one of the vectors, so that comes first of all."""
 
-    def nearest_in(part: slice) -> tuple[Ints, Floats]:
-        remoteness = _remoteness(queries, frame.place(vectors[part]))
-        last = min(CALIBRATION_DEPTH, remoteness.shape[1] - 1)
-        best = remoteness.argpartition(last)[:, : last + 1]
-        return best + part.start, np.take_along_axis(remoteness, best, axis=1)
+    def nearest_to(some: Floats) -> Ints:
+        rows = np.zeros((len(some), min(CALIBRATION_DEPTH + 1, len(vectors))), np.int64)
+        least = np.full(rows.shape, np.inf, np.float32)
+        for part in slices(len(vectors), PART):
+            _keep_least(_remoteness(some, frame.place(vectors[part])), part.start, rows, least)
+        return rows
 
-    found = parallel_map(nearest_in, slices(len(vectors), PART))
-    rows, remoteness = map(np.hstack, zip(*found, strict=True))
-    return np.take_along_axis(rows, remoteness.argsort()[:, 1 : CALIBRATION_DEPTH + 1], axis=1)
+    return np.vstack(parallel_map(nearest_to, np.array_split(queries, min(CORES, 4))))
+
+
+@kernel
+def _keep_least(remoteness: Floats, first_row: int, rows: Ints, least: Floats) -> None:
+    for query in range(len(rows)):
+        own_rows, own = rows[query], least[query]
+        for row, value in enumerate(remoteness[query]):
+            if value < own[-1]:
+                place = len(own) - 1
+                while place and own[place - 1] > value:
+                    own[place], own_rows[place] = own[place - 1], own_rows[place - 1]
+                    place -= 1
+                own[place], own_rows[place] = value, first_row + row

@@ -133,9 +133,9 @@ def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int
 
     def search(part: slice) -> None:
         queries = vectors[order[part]]
-        found, _ = index.search(queries, depth)
+        found = index.ranked(queries, depth, vectors)
         if (short := found[:, -1] < 0).any():
-            found[short], _ = index.search(queries[short], depth, effort=np.inf)
+            found[short] = index.ranked(queries[short], depth, vectors, effort=np.inf)
         lists[order[part]] = found
 
     parallel_map(search, slices(len(vectors), 1024))

@@ -17,7 +17,7 @@ class Novelty:
 
     @classmethod
     def among(cls, vectors: Vectors, reference: Subset, digests: Ints) -> Self:
-        rows = np.flatnonzero(reference.mask)
+        rows = reference.rows
         if len(rows) > SAMPLE:
             rows = rows[digests[rows].argpartition(SAMPLE)[:SAMPLE]]
         return cls(isolation(vectors, reference, vectors.array[rows], rows.tolist()))

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from app.index.attributes import Condition
+from app.index.choosing import NO_GROUPS, best_first
 from app.index.novelty import Novelty, isolation
-from app.index.replica import Replica
+from app.index.replica import KEPT_FILTERS, Replica
 from app.index.scans import Scan
 from app.index.vectors import Nearest, Subset
 from app.methods.arrays import Floats, Ints, Mask
@@ -23,10 +25,9 @@ from app.methods.rerank.context import SEEDS, scores
 from app.store.series import Record
 
 # Rows fetched beyond k, so that a tie or a rounding error seldom needs a second search.
-SPARE = 8
+SPARE = 4
 WIDENING = 8
 NO_ROW = -1
-KEPT_NOVELTIES = 16
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Probe(NamedTuple):
     own_row: int = NO_ROW
 
 
-class Hit(NamedTuple):
+class Hit(msgspec.Struct, gc=False):
     record: Record
     score: float
     distance: float
@@ -66,10 +67,11 @@ class Ranking:
         self._context = None if options.rerank is False else replica.context
         self._spread, self._records = replica.vectors.frame.spread, replica.attributes.records
         self._groups = replica.attributes.groups(options.group_by) if options.group_by else None
-        self._allowed = replica.live
-        if options.conditions or among is not None:
-            matching = replica.attributes.matching(options.conditions) if among is None else among
-            self._allowed = Subset(replica.live.mask & matching)
+        self._allowed = (
+            replica.matching(options.conditions)
+            if among is None
+            else Subset(replica.live.mask & among)
+        )
 
     def detach(self) -> Sequence[Record | None]:
         """Copy what writes would change, so that a long scan can do without the lock."""
@@ -89,7 +91,7 @@ class Ranking:
             return [None] * len(probes)
         key = repr(self._options.conditions)
         if (novelty := replica.novelties.get(key)) is None:
-            if len(replica.novelties) >= KEPT_NOVELTIES:
+            if len(replica.novelties) >= KEPT_FILTERS:
                 replica.novelties.clear()
             novelty = replica.novelties[key] = Novelty.among(
                 replica.vectors, among, replica.digests.array
@@ -100,7 +102,7 @@ class Ranking:
         )
 
     def allowed_rows(self) -> Ints:
-        return np.flatnonzero(self._allowed.mask)
+        return self._allowed.rows
 
     def hits(self, probes: Sequence[Probe]) -> list[list[Hit]]:
         if not self._allowed.size:
@@ -113,52 +115,44 @@ class Ranking:
         return list(map(self._best, probes, found, around))
 
     def _best(self, probe: Probe, first: Nearest, around: Nearest) -> list[Hit]:
-        shared, affinities = self._affinities(probe, around)
-        k, threshold = self._options.k, self._options.max_distance
-        for found in self._widening(probe, first, self._allowed):
-            rows, distances = found.rows, found.distances
-            if affinities is None:
-                found_scores = scores(distances, self._spread, None)
-            else:
-                rows = np.concatenate([shared, rows[affinities[rows] == 0]])
-                distances = self._replica.vectors.distances(probe.subject, rows)
-                found_scores = scores(distances, self._spread, affinities[rows])
-            best = self._order(probe, rows, distances, found_scores)[:k]
-            if found.bound == np.inf or (threshold is not None and found.bound > threshold):
+        seeds = self._seeds(probe, around) if self._context else None
+        replica, k, threshold = self._replica, self._options.k, self._options.max_distance
+        threshold = np.inf if threshold is None else float(threshold)
+        for rows, distances, bound in self._widening(probe, first, self._allowed):
+            affinities = None
+            if self._context and seeds:
+                rows, affinities = self._context.affinities(*seeds, rows, self._allowed.mask)
+                distances = replica.vectors.distances(probe.subject, rows)
+            rows, distances, found_scores = best_first(
+                rows,
+                distances,
+                scores(distances, self._spread, affinities),
+                probe.own_row,
+                probe.digest,
+                k,
+                threshold,
+                replica.digests.array,
+                replica.keys.array,
+                NO_GROUPS if self._groups is None else self._groups[rows],
+            )
+            if bound == np.inf or bound > threshold:
                 break
             # A row at distance 0 has full affinity, so a bound of 0 rules nothing out.
-            if len(best) == k and found.bound > 0:
-                beyond = scores(found.bound, self._spread, 0.0 if self._context else None)
-                if distances[best[-1]] < found.bound or found_scores[best[-1]] > beyond:
+            if len(rows) == k and bound > 0:
+                unshared = 0.0 if self._context else None
+                if distances[-1] < bound or found_scores[-1] > scores(
+                    bound, self._spread, unshared
+                ):
                     break
-        records: Any = map(self._records.__getitem__, rows[best].tolist())
-        return list(map(Hit, records, found_scores[best].tolist(), distances[best].tolist()))
+        records: Any = map(self._records.__getitem__, rows.tolist())
+        return list(map(Hit, records, found_scores.tolist(), distances.tolist()))
 
-    def _order(self, probe: Probe, rows: Ints, distances: Floats, scores: Floats) -> Ints:
-        """Positions of the eligible rows, best first. Ties go to the query's twin, then by age."""
-        eligible = rows != probe.own_row
-        if self._options.max_distance is not None:
-            eligible &= distances <= self._options.max_distance
-        order: Ints = eligible.nonzero()[0]
-        k = self._options.k
-        if self._groups is None and len(order) > 8 * k:
-            order = order[scores[order] >= np.partition(scores[order], -k)[-k]]
-        ages = self._replica.keys.array[rows[order]]
-        differs = self._replica.digests.array[rows[order]] != probe.digest
-        order = order[np.lexsort((ages, differs, distances[order], -scores[order]))]
-        if self._groups is not None:
-            order = order[np.sort(np.unique(self._groups[rows[order]], return_index=True)[1])]
-        return order
-
-    def _affinities(self, probe: Probe, around: Nearest) -> tuple[Ints, Floats | None]:
-        if self._context is None:
-            return around.rows, None
+    def _seeds(self, probe: Probe, around: Nearest) -> tuple[Ints, Floats]:
         for found in self._widening(probe, around, self._replica.live):
             seeds = np.lexsort((self._replica.keys.array[found.rows], found.distances))[:SEEDS]
             if found.distances[seeds[-1]] < found.bound:
                 break
-        rows, affinities = self._context.affinities(found.rows[seeds], found.distances[seeds])
-        return rows[self._allowed.mask[rows]], affinities
+        return found.rows[seeds], found.distances[seeds]
 
     def _widening(self, probe: Probe, found: Nearest, among: Subset) -> Iterator[Nearest]:
         while True:
@@ -168,6 +162,5 @@ class Ranking:
     def _nearest(self, queries: Sequence[Any], count: int, among: Subset) -> list[Nearest]:
         count += SPARE
         if scan := self._scan:
-            rows = np.flatnonzero(among.mask)
-            return parallel_map(lambda query: Nearest(*scan.nearest(query, count, rows)), queries)
+            return parallel_map(lambda one: Nearest(*scan.nearest(one, count, among.rows)), queries)
         return self._replica.vectors.nearest(np.array(queries), count, among, self._options.exact)

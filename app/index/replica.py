@@ -7,7 +7,7 @@ import numpy as np
 from fasteners import ReaderWriterLock
 from numpy.typing import DTypeLike
 
-from app.index.attributes import Attributes
+from app.index.attributes import Attributes, Condition
 from app.index.cells import Cells
 from app.index.novelty import Novelty
 from app.index.vectors import Subset, Vectors
@@ -17,6 +17,8 @@ from app.methods.growing import Growing
 from app.methods.rerank.context import SEEDS, Context
 from app.store.generations import Segment
 from app.store.series import Record
+
+KEPT_FILTERS = 16
 
 
 class Changes(NamedTuple):
@@ -47,6 +49,7 @@ class Replica:
         self.keys, self.digests, self._live = Growing(np.int64), Growing(np.int64), Growing(bool)
         self.row_of_id: dict[str, int] = {}
         # By filter, until the next change.
+        self._subsets: dict[str, Subset] = {}
         self.novelties: dict[str, Novelty] = {}
         self._row_of_digest: dict[int, int] = {}
         self._row_of_key: dict[int, int] = {}
@@ -61,6 +64,17 @@ class Replica:
     def vector_of(self, digest: int) -> Floats:
         return self.vectors[self._row_of_digest[digest]]
 
+    def matching(self, conditions: Sequence[Condition]) -> Subset:
+        """The live rows that meet the conditions."""
+        if not conditions:
+            return self.live
+        if (subset := self._subsets.get(key := repr(conditions))) is None:
+            if len(self._subsets) >= KEPT_FILTERS:
+                self._subsets.clear()
+            subset = Subset(self.live.mask & self.attributes.matching(conditions))
+            self._subsets[key] = subset
+        return subset
+
     def apply(self, changes: Changes) -> None:
         with self.lock.write_lock():
             for segment in changes.segments:
@@ -73,6 +87,7 @@ class Replica:
             self.row_of_id.update(zip((r.id for r in changes.records), rows, strict=True))
             self._live.array[rows] = True
             self.live = Subset(self._live.array)
+            self._subsets.clear()
             self.novelties.clear()
             self.version = changes.version
 

@@ -1,11 +1,12 @@
 """A generation's vectors, and exact distances to the nearest of them."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from app.index.candidates import FLAT_LIMIT, CandidateIndex
+from app.index.candidates import FLAT_LIMIT, Bits, CandidateIndex
 from app.index.cells import Cells
 from app.methods.arrays import Floats, Ints, Mask
 from app.methods.frame import Frame
@@ -15,6 +16,7 @@ from app.methods.parallel import parallel_map, slices
 
 # When fewer than this share of the rows is allowed, scanning them beats searching among all.
 SELECTIVE = 0.05
+QUERIES_AT_ONCE = 128
 
 
 class Nearest(NamedTuple):
@@ -39,6 +41,14 @@ class Subset:
     def __init__(self, mask: Mask) -> None:
         self.mask, self.size = mask, int(np.count_nonzero(mask))
 
+    @cached_property
+    def rows(self) -> Ints:
+        return np.flatnonzero(self.mask)
+
+    @cached_property
+    def bits(self) -> Bits:
+        return np.packbits(self.mask, bitorder="little")
+
 
 class Vectors:
     def __init__(self, frame: Frame, cells: Cells | None, dtype: DTypeLike, capacity: int) -> None:
@@ -57,6 +67,10 @@ class Vectors:
     def array(self) -> Floats:
         return self._vectors.array
 
+    @property
+    def usual_work(self) -> int:
+        return self._index.usual_work
+
     def extend(self, vectors: Floats) -> None:
         self._vectors.extend(vectors)
         self._index.add(vectors)
@@ -69,20 +83,20 @@ class Vectors:
         share = among.size / max(len(self), 1)
         few = among.size <= 2 * count or share < SELECTIVE
         if few or (self._index.approximate and (exact or among.size <= FLAT_LIMIT // 4)):
-            rows = np.flatnonzero(among.mask)
-            return parallel_map(lambda n: self._scan(queries[n], count, rows), range(len(queries)))
-        mask = None if share == 1 else among.mask
+            return parallel_map(lambda n: self._scan(queries[n], count, among), range(len(queries)))
+        bits = None if share == 1 else among.bits
 
         def search(part: slice) -> list[Nearest]:
-            found, bounds = self._index.search(queries[part], count, mask, effort=1 / share)
-            return [
-                Nearest(rows, self.distances(query, rows), bound)
-                if rows[-1] >= 0
-                else self._scan(query, count, np.flatnonzero(among.mask))
-                for query, rows, bound in zip(queries[part], found, bounds.tolist(), strict=True)
-            ]
+            found, distances, bounds = self._index.search(
+                queries[part], count, self.array, bits, effort=1 / share
+            )
+            nearest = list(map(Nearest, found, distances, bounds.tolist()))
+            for short in (found[:, -1] < 0).nonzero()[0]:
+                nearest[short] = self._scan(queries[part][short], count, among)
+            return nearest
 
-        return [one for part in parallel_map(search, slices(len(queries), 128)) for one in part]
+        parts = slices(len(queries), QUERIES_AT_ONCE)
+        return [one for part in parallel_map(search, parts) for one in part]
 
-    def _scan(self, query: Floats, count: int, rows: Ints) -> Nearest:
-        return Nearest.among(rows, self.distances(query, rows), count)
+    def _scan(self, query: Floats, count: int, among: Subset) -> Nearest:
+        return Nearest.among(among.rows, self.distances(query, among.rows), count)

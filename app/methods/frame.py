@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from app.methods.arrays import Arrays, Floats, distinct_rows, ordinary, root_mean_square
+from app.methods.parallel import exact_kernel
 
 # Drift is judged on at most this many vectors.
 MEASURED = 16_384
@@ -40,10 +41,19 @@ class Frame:
 
     def place(self, vectors: Floats) -> Floats:
         """In spreads from the centre, as float32: an offset or a tiny scale costs no precision."""
-        limit = COORDINATE_LIMIT * self.spread
-        return np.asarray((vectors - self.centre).clip(-limit, limit) / self.spread, np.float32)
+        return _placed(vectors, self.centre, self.spread)
 
     def drifted_to(self, other: "Frame") -> bool:
         shift = np.linalg.norm(other.centre - self.centre) / self.spread
         stretch = max(other.spread / self.spread, self.spread / other.spread)
         return bool(shift > DRIFT_SHIFT or stretch > DRIFT_STRETCH)
+
+
+@exact_kernel
+def _placed(vectors: Floats, centre: Floats, spread: float) -> Floats:
+    placed = np.empty(vectors.shape, np.float32)
+    for row in range(len(vectors)):
+        for column in range(len(centre)):
+            offset = (vectors[row, column] - centre[column]) / spread
+            placed[row, column] = min(max(offset, -COORDINATE_LIMIT), COORDINATE_LIMIT)
+    return placed

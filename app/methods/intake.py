@@ -55,12 +55,14 @@ class Layout:
         return layout, layout.intake(sample()) if layout._readers else Intake(gridded, {})
 
     def intake(self, batch: Iterable[Series]) -> Intake:
-        rows, readings = [], []
-        for series in batch:
-            rows.append(self.grid.one(series))
-            if self._readers:
-                readings.append(self._read(self.arranged(series)))
-        return Intake(np.array(rows), self._stacked(readings))
+        readings = []
+
+        def read(series: Series) -> Series:
+            readings.append(self._read(self.arranged(series)))
+            return series
+
+        gridded = self.grid(map(read, batch) if self._readers else batch)
+        return Intake(gridded, self._stacked(readings))
 
     def inputs(self, batch: Iterable[Series]) -> Floats:
         """The panel of a layout's only view."""

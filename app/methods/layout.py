@@ -9,7 +9,7 @@ import numpy as np
 
 from app.methods.arrays import Floats, ordinary, root_mean_square
 from app.methods.parallel import exact_kernel
-from app.methods.series import Series, on_grid, time_span
+from app.methods.series import Channel, Series, on_grid, time_span
 
 Normalize = Literal["series", "collection", "none"]
 
@@ -28,20 +28,25 @@ class Grid:
 
     def __call__(self, batch: Iterable[Series]) -> Floats:
         """Float64 (series, channel, time), NaN where a series lacks a channel."""
-        return np.array([self.one(series) for series in batch])
+        listed = [self._rows(series) for series in batch]
+        panel = np.array(listed).reshape(len(listed), len(self.channels), self.length)
+        # Looking for gaps in all rows at once is many times quicker than row by row.
+        if (gaps := np.isnan(panel)).any():
+            for n, channel in np.argwhere(gaps.any(axis=2) & ~gaps.all(axis=2)):
+                panel[n, channel] = on_grid(Channel("", panel[n, channel]), None, self.length)
+        return panel
 
-    def one(self, series: Series) -> Floats:
-        rows, span = np.full(self._shape, np.nan), time_span(series)
+    def _rows(self, series: Series) -> list[Floats]:
+        rows, span = [self._absent] * len(self.channels), time_span(series)
         for channel in series.channels:
             if (number := self._numbers.get(channel.name)) is not None:
-                values = channel.values
-                fits = span is None and len(values) == self.length and not np.isnan(values).any()
-                rows[number] = values if fits else on_grid(channel, span, self.length)
+                fits = span is None and len(channel.values) == self.length
+                rows[number] = channel.values if fits else on_grid(channel, span, self.length)
         return rows
 
     @cached_property
-    def _shape(self) -> tuple[int, int]:
-        return len(self.channels), self.length
+    def _absent(self) -> Floats:
+        return np.full(self.length, np.nan)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

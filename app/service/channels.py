@@ -27,6 +27,8 @@ def check_channels(known: Sequence[str], batch: Iterable[Draft]) -> None:
 def as_query_of(known: Sequence[str], query: Series) -> Series:
     """Plain values stand for a collection's only channel, whatever its name."""
     if len(known) == 1 and [channel.name for channel in query.channels] == [UNNAMED]:
+        if known[0] == UNNAMED:
+            return query
         return query._replace(channels=(query.channels[0]._replace(name=known[0]),))
     for channel in query.channels:
         if known and channel.name not in known:

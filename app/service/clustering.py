@@ -145,7 +145,7 @@ class _Subject(Neighbourhoods):
         for _, values in stored_series(self._attempt, self.records, np.arange(len(self.records))):
             if values is None:
                 start_again(self._attempt)
-            rows.append(grid.one(values))
+            rows.append(grid([values])[0])
         return self._layout.panel(np.array(rows)).transpose(0, 2, 1).astype(np.float64)
 
     @cached_property

@@ -38,7 +38,7 @@ def embed(attempt: Attempt) -> None:
         attempt.checkpoint(0)
         with engine.database.read() as connection:
             before = collections.get(connection, attempt.collection_id)
-            digests = {r.key: r.digest for r in series.pending_among(connection, before, keys)}
+            digests = series.pending_among(connection, before, keys)
             fits = target_fits(engine, connection, before)
         if digests and not fits:
             known |= _fit_first(attempt)

@@ -194,5 +194,7 @@ def _whole_list(vectors: Floats, spread: float, context: Context | None, row: in
     order = ascending(distances / spread)
     if context is None:
         return order
-    _, affinities = context.affinities(order[:SEEDS], distances[order[:SEEDS]])
+    seeds, affinities = order[:SEEDS], np.zeros(len(order), np.float32)
+    rows, shares = context.affinities(seeds, distances[seeds], seeds, np.ones(len(order), bool))
+    affinities[rows] = shares
     return order[descending(scores(distances, spread, affinities)[order])]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 from sqlalchemy import Connection
 
@@ -46,8 +45,7 @@ class RankedLists(Analysis):
         return Result(self._lists(attempt, replica) if replica else [], summary)
 
     def _lists(self, attempt: Attempt, replica: Replica) -> Iterator[dict[str, Any]]:
-        rows = np.flatnonzero(replica.live.mask)
-        rows = rows[replica.keys.array[rows].argsort()].tolist()
+        rows = replica.live.rows[replica.keys.array[replica.live.rows].argsort()].tolist()
         ranking = Ranking(replica, Options(self.depth - 1, rerank=self.rerank))
         for part in slices(len(rows), HITS_AT_ONCE // self.depth):
             attempt.checkpoint(part.start / len(rows))

@@ -2,7 +2,9 @@
 
 import logging
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -59,6 +61,20 @@ class Replicas:
                 self._swap_soon(slot, collection.id)
                 return loaded
         return self._refresh(slot, collection.id)
+
+    @contextmanager
+    def at_hand(self, collection: Collection) -> Iterator[Loaded | None]:
+        """The replica if it is up to date. Nothing changes it meanwhile, so its lock is free."""
+        slot = self._slots.get(collection.id)
+        if slot is None or not slot.refreshing.acquire(blocking=False):
+            yield None
+            return
+        try:
+            loaded, wanted = slot.loaded, (collection.generation_id, collection.version)
+            current = loaded and (loaded.generation_id, loaded.replica.version) == wanted
+            yield loaded if current else None
+        finally:
+            slot.refreshing.release()
 
     def recordings(self, collection_id: int) -> RecordingCache:
         return self._slot(collection_id).recordings

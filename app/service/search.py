@@ -26,6 +26,8 @@ from app.store.collections import Collection
 Query = Series | str
 # A hit can be deleted before its values are read, and then the search is repeated.
 VALUE_ATTEMPTS = 5
+# Within these bounds a search takes under a millisecond or so.
+BRIEF_HITS, BRIEF_WORK, BRIEF_POINTS = 100, 4_000_000, 10_000
 
 
 class Results(NamedTuple):
@@ -40,7 +42,8 @@ def search(
 ) -> Results:
     for _ in range(VALUE_ATTEMPTS):
         collection = engine.recent.get(name)
-        hits, novelties = _hits(engine, collection, queries, options)
+        loaded = engine.replicas.current(collection)
+        hits, novelties = _hits(engine, collection, loaded, queries, options)
         if not with_values:
             return Results(hits, {}, novelties)
         records = [hit.record for found in hits for hit in found]
@@ -54,13 +57,39 @@ def search(
     raise Unavailable("hits_changing", "The hits kept being replaced as they were read. Try again.")
 
 
+def search_at_once(engine: Engine, name: str, query: Query, options: Options) -> list[Hit] | None:
+    """None unless the search is sure to be brief, and to wait for nothing.
+
+    Handing such a search to another thread would take longer than doing it.
+    """
+    unusual = options.metric or options.channels or options.exact or options.novelty
+    picky = options.conditions or options.group_by or options.k > BRIEF_HITS
+    if unusual or picky or not engine.database.local:
+        return None
+    if (collection := engine.recent.unchanged(name)) is None:
+        return None
+    with engine.replicas.at_hand(collection) as loaded:
+        if loaded is None or loaded.replica.vectors.usual_work > BRIEF_WORK:
+            return None
+        if isinstance(query, str):
+            brief = query in loaded.replica.row_of_id
+        else:
+            points = sum(len(channel.values) for channel in query.channels)
+            brief = not loaded.fit.embedder.encoders and points <= BRIEF_POINTS
+        return _hits(engine, collection, loaded, [query], options)[0][0] if brief else None
+
+
 def _hits(
-    engine: Engine, collection: Collection, queries: Sequence[Query], options: Options
+    engine: Engine,
+    collection: Collection,
+    loaded: Loaded | None,
+    queries: Sequence[Query],
+    options: Options,
 ) -> tuple[list[list[Hit]], list[float | None]]:
-    loaded = engine.replicas.current(collection)
     if options.rerank:
         check_reranks((loaded or collection).config, "rerank")
-    queries = [q if isinstance(q, str) else as_query_of(collection.channels, q) for q in queries]
+    channels = collection.channels
+    queries = [q if isinstance(q, str) else as_query_of(channels, q) for q in queries]
     if loaded and options.metric:
         return _hits_by_metric(engine, collection, loaded, queries, options.metric, options), []
     unknown: dict[int, Series] = {}

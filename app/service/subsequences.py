@@ -84,7 +84,7 @@ def _candidates(
     if (loaded := engine.replicas.current(collection)) is None:
         return []
     with (replica := loaded.replica).lock.read_lock():
-        rows = np.flatnonzero(replica.live.mask & replica.attributes.matching(conditions))
+        rows = replica.matching(conditions).rows
         records = map(replica.attributes.records.__getitem__, rows.tolist())
         long_enough = [record for record in records if record and record.length >= length]
     return sorted(long_enough, key=lambda record: record.source)

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +26,8 @@ _SCHEMA_LOCK = int.from_bytes(b"rhyme")
 class Database(ABC):
     _engines: Sequence[Engine]
     _shortcuts: Engine
+    # Whether a read never waits for a network or for a writer.
+    local = False
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -51,7 +53,7 @@ class Database(ABC):
 
         def first_row(value: Any) -> Any:
             try:
-                with closing(engine.raw_connection()) as connection:
+                with self._shortcut_connection() as connection:
                     cursor = connection.cursor()
                     cursor.execute(text, (value,) if compiled.positional else {name: value})
                     return next(iter(cursor.fetchall()), None)
@@ -61,12 +63,17 @@ class Database(ABC):
 
         return first_row
 
+    def _shortcut_connection(self) -> AbstractContextManager[Any]:
+        return closing(self._shortcuts.raw_connection())
+
     def close(self) -> None:
         for engine in self._engines:
             engine.dispose()
 
 
 class Sqlite(Database):
+    local = True
+
     def __init__(self, file: Path) -> None:
         self._engine = self._shortcuts = create_engine(
             URL.create("sqlite", database=str(file)),
@@ -78,12 +85,15 @@ class Sqlite(Database):
         self._engines = [self._engine]
         # SQLite's own wait for its one writer polls, which is slow and unfair between threads.
         self._writing = threading.Lock()
+        self._kept = threading.local()
         opening = InterProcessLock(file.with_suffix(".lock"))
 
         @event.listens_for(self._engine, "connect", once=True)
         def use_write_ahead_log(connection: Any, _: object) -> None:
             # Of two processes that switch a new file at once, one would fail instead of waiting.
             with opening:
+                # Rows of values waste less of a large page, and it takes fewer writes.
+                connection.execute("PRAGMA page_size=16384")
                 connection.execute("PRAGMA journal_mode=WAL")
 
         @event.listens_for(self._engine, "connect")
@@ -109,6 +119,12 @@ class Sqlite(Database):
 
     def note_growth(self, before: int, after: int) -> None:
         """SQLite picks the right indexes without statistics."""
+
+    def _shortcut_connection(self) -> AbstractContextManager[Any]:
+        """Each thread keeps one, since borrowing it takes longer than the query."""
+        if not hasattr(self._kept, "connection"):
+            self._kept.connection = self._engine.raw_connection()
+        return nullcontext(self._kept.connection)
 
     def copy_to(self, file: Path) -> None:
         """A consistent copy, taken while others go on writing."""

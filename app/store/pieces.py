@@ -8,11 +8,12 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from app.methods.series import Channel, Series
 from app.methods.stamps import UtcStamps
 from app.store import codec
+from app.store.bulk import insert_rows
 from app.store.database import in_lists
 from app.store.tables import series_chunks as table
 
@@ -26,12 +27,12 @@ class Piece(NamedTuple):
 
 
 def rows_of(collection_id: int, source: int, piece: int, start: int, data: bytes) -> list[Any]:
-    shared = {"collection_id": collection_id, "source": source, "piece": piece, "start": start}
-    return [{**shared, "number": n, "data": chunk} for n, chunk in enumerate(codec.chunks(data))]
+    chunks = enumerate(codec.chunks(data))
+    return [(collection_id, source, piece, number, start, chunk) for number, chunk in chunks]
 
 
 def add(connection: Connection, rows: list[Any]) -> None:
-    connection.execute(insert(table), rows)
+    insert_rows(connection, table, tuple(table.c.keys()), rows)
 
 
 def put(connection: Connection, collection_id: int, source: int, piece: Piece) -> None:

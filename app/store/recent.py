@@ -1,5 +1,7 @@
 """Collection rows for searches, which cannot afford a whole transaction each."""
 
+from operator import attrgetter
+
 from sqlalchemy import bindparam, select
 
 from app.store import collections
@@ -10,6 +12,7 @@ from app.store.tables import collections as table
 # One of these changes with anything that matters to a search.
 STAMP = ("id", "version", "next_key", "size", "generation_id")
 MAX_REMEMBERED = 10_000
+_stamp = attrgetter(*STAMP)
 
 
 class RecentCollections:
@@ -19,10 +22,14 @@ class RecentCollections:
         self._stamp_of = database.shortcut(query)
         self._rows: dict[str, Collection] = {}
 
+    def unchanged(self, name: str) -> Collection | None:
+        """The row as it was last read, if the database says that it still holds."""
+        known = self._rows.get(name)
+        return known if known and self._stamp_of(name) == _stamp(known) else None
+
     def get(self, name: str) -> Collection:
         """Always asks the database, but reads the whole row only if it has changed."""
-        known = self._rows.get(name)
-        if known and self._stamp_of(name) == tuple(getattr(known, field) for field in STAMP):
+        if known := self.unchanged(name):
             return known
         if len(self._rows) >= MAX_REMEMBERED:
             self._rows.clear()

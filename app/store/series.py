@@ -5,10 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+import msgspec
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from app.methods.series import Series, time_span
 from app.store import codec, pieces
+from app.store.bulk import insert_rows
 from app.store.collections import Collection
 from app.store.database import in_lists
 from app.store.tables import removals
@@ -101,10 +114,10 @@ def page(connection: Connection, collection: Collection, after: str, limit: int)
     return _select(connection, query.limit(limit))
 
 
-def pending_among(connection: Connection, collection: Collection, keys: range) -> list[Record]:
+def pending_among(connection: Connection, collection: Collection, keys: range) -> dict[int, int]:
+    """Their digests, by increasing key."""
     within = table.c.key.between(keys.start, keys.stop - 1)
-    query = _records.where(_of(collection), within, table.c.state == State.PENDING)
-    return _select(connection, query.order_by(table.c.key))
+    return _digests(connection, _of(collection), within, table.c.state == State.PENDING)
 
 
 def one_without_values(connection: Connection, collection: Collection) -> str | None:
@@ -143,9 +156,15 @@ def removed_since(connection: Connection, collection: Collection, version: int) 
 
 def embedded_by(connection: Connection, collection: Collection, version: int) -> dict[int, int]:
     """The digests of the series that were searchable at `version`, by increasing key."""
-    query = select(table.c.key, table.c.digest).where(_of(collection))
-    rows = connection.execute(query.where(table.c.embedded_at <= version).order_by(table.c.key))
-    return dict(rows.all())
+    return _digests(connection, _of(collection), table.c.embedded_at <= version)
+
+
+def _digests(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, int]:
+    """As one text, because the driver gives up the GIL for each row and is slow to get it back."""
+    pair = cast(table.c.key, Text) + "," + cast(table.c.digest, Text)
+    text = connection.scalar(select(func.aggregate_strings(pair, ",")).where(*conditions))
+    numbers = msgspec.json.decode(f"[{text or ''}]")
+    return dict(sorted(zip(numbers[::2], numbers[1::2], strict=True)))
 
 
 def sample(
@@ -194,13 +213,12 @@ def add(connection: Connection, collection: Collection, drafts: Sequence[Draft])
     keys = range(collection.next_key, collection.next_key + len(drafts))
     shared = {"collection_id": collection.id, "state": State.PENDING.value}
     shared |= {"version": 0, "pieces": 1, "appends": 0}
-    rows, chunks = [], []
+    rows, chunks, same = [], [], tuple(shared.values())
     for key, draft in zip(keys, drafts, strict=True):
-        rows.append({**shared, "key": key, "source": key, **draft._asdict()})
-        chunks += pieces.rows_of(collection.id, key, 0, 0, rows[-1].pop("data"))
-    if drafts:
-        connection.execute(insert(table), rows)
-        pieces.add(connection, chunks)
+        rows.append((*same, key, key, *draft[:-1]))
+        chunks += pieces.rows_of(collection.id, key, 0, 0, draft.data)
+    insert_rows(connection, table, (*shared, "key", "source", *Draft._fields[:-1]), rows)
+    pieces.add(connection, chunks)
     _count_channels(collection, (draft.channels for draft in drafts), 1)
     collection.next_key = keys.stop
     collection.size += len(keys)

@@ -90,9 +90,12 @@ def test_affinities_match_dense_products():
     expected = mixture_weights(np.array([0.85 * 1.1, 1.1, 1.2])) @ anchors[seeds] @ rows @ anchors.T
     expected[seeds] = np.maximum(expected[seeds], mixture_weights(seed_distances))
 
-    found, affinities = context.affinities(seeds, seed_distances)
-    assert sorted(found) == list(expected.nonzero()[0])
-    np.testing.assert_allclose(affinities, expected, rtol=1e-5)
+    allowed, others = np.arange(48) % 5 > 0, np.array([1, 2, 3, 4, 46, 47])
+    # Twice, since a search must leave nothing behind for the next.
+    for _ in range(2):
+        found, affinities = context.affinities(seeds, seed_distances, others, allowed)
+        assert sorted(found) == sorted({*np.flatnonzero(allowed * expected), *others})
+        np.testing.assert_allclose(affinities, expected[found], rtol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -123,13 +123,15 @@ class BatchHits(BaseModel):
 def hits_json(hits: list[ranking.Hit], values: dict[int, Series]) -> dict[str, Any]:
     items = [
         {
-            "id": record.id,
-            "score": score,
-            "distance": distance,
-            "label": record.label,
-            "metadata": msgspec.Raw(record.metadata),
-            **(signal_json(values[record.key]) if values else {}),
+            "id": hit.record.id,
+            "score": hit.score,
+            "distance": hit.distance,
+            "label": hit.record.label,
+            "metadata": msgspec.Raw(hit.record.metadata),
         }
-        for record, score, distance in hits
+        for hit in hits
     ]
+    if values:
+        for item, hit in zip(items, hits, strict=True):
+            item |= signal_json(values[hit.record.key])
     return {"hits": items}

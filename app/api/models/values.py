@@ -32,7 +32,7 @@ class Timed(Request):
             seconds_of(timestamp)
 
     def channel(self, name: str, values: list[float | None]) -> Channel:
-        numbers = np.array(values, np.float64)
+        numbers = np.fromiter(values, np.float64, len(values))
         if self.timestamps:
             seconds = np.array(list(map(seconds_of, self.timestamps)))
             return Channel(name, numbers, seconds, stamps_of(seconds, self.timestamps))
@@ -64,6 +64,8 @@ class Signal(Timed):
 
     def check_signal(self) -> None:
         self.check_layout()
+        if self.values and self.values[0] is not None:
+            return
         rows = [self.values] if self.values else [channel.values for channel in self.channels or ()]
         if rows and all(value is None for row in rows for value in row):
             raise ValueError("all its values are missing")
@@ -74,7 +76,8 @@ class Signal(Timed):
                 if self.vector and not (self.times or self.timestamps):
                     return
                 raise ValueError("give values or channels")
-            self.check_times(self.values)
+            if self.times or self.timestamps:
+                self.check_times(self.values)
         elif self.values or self.times or self.timestamps:
             raise ValueError("with channels, the values and times go inside each channel")
         elif len({channel.name for channel in self.channels}) < len(self.channels):

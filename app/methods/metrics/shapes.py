@@ -54,8 +54,8 @@ class ShapeList:
         length = min(own, RAW_MAX_NUMBERS // len(grid.channels))
         grid = replace(grid, length=grid.full_length if self._form == "even" else length)
         if self._form == "curve":
-            return Diagrams.of([np.nan_to_num(grid.one(series))]).curve("stabilized_life")
-        scaled: Floats = self._layout.scaling(grid.one(series)[None])[0]
+            return Diagrams.of([np.nan_to_num(grid([series])[0])]).curve("stabilized_life")
+        scaled: Floats = self._layout.scaling(grid([series]))[0]
         return scaled.clip(-VALUE_LIMIT, VALUE_LIMIT).astype(self.dtype)
 
     def extend(self, shapes: Iterable[Any]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from app.methods.arrays import Floats, Ints
+from app.methods.arrays import Floats, Ints, Mask
 from app.methods.growing import Growing
 from app.methods.parallel import kernel
 
@@ -38,6 +38,8 @@ class Context:
         self._entries = Growing(np.int32, 3)
         self._weights = Growing(np.float32)
         self._last_entries = np.full(len(lists), -1, np.int32)
+        # Zeros by node and by row, for one query at a time. Fresh ones would cost it O(n).
+        self._scratches: list[tuple[Floats, Growing]] = []
         self._attach(nodes[:, None], np.ones((len(nodes), 1)))
 
     def extend(self, nearest: Ints, distances: Floats) -> None:
@@ -48,13 +50,22 @@ class Context:
             trust = np.fmin(1, self._radii[anchors] / distances) ** FALL_OFF
         self._attach(anchors, mixture_weights(distances) * trust)
 
-    def affinities(self, seeds: Ints, distances: Floats) -> tuple[Ints, Floats]:
-        """The rows that share context with a query nearest to `seeds`, and every row's share."""
-        by_row = np.zeros(len(self._row_starts) - 1, np.float32)
+    def affinities(
+        self, seeds: Ints, distances: Floats, others: Ints, allowed: Mask
+    ) -> tuple[Ints, Floats]:
+        """The allowed rows that share context with a query nearest to `seeds`, and their shares.
+
+        Those of `others` that share none follow.
+        """
+        try:
+            by_node, by_row = self._scratches.pop()
+        except IndexError:
+            by_node, by_row = np.zeros(len(self._lists), np.float32), Growing(np.float32)
+        by_row.extend(np.zeros(len(self._row_starts) - 1 - len(by_row)))
         # Even a stored series gains from its neighbours' rows, though it stays its own best match.
         shared = np.maximum(distances, LEAD_LIMIT * distances[:2].max())
         weights, floors = mixture_weights(np.array([shared, distances]))
-        rows = _affinities(
+        found = _affinities(
             seeds,
             weights,
             floors,
@@ -64,10 +75,13 @@ class Context:
             self._entries.array,
             self._weights.array,
             self._last_entries,
-            np.zeros(len(self._lists), np.float32),
-            by_row,
+            by_node,
+            by_row.array,
+            others,
+            allowed,
         )
-        return rows, by_row
+        self._scratches.append((by_node, by_row))
+        return found
 
     def _attach(self, anchors: Ints, weights: Floats) -> None:
         count, width = anchors.shape
@@ -121,7 +135,9 @@ def _affinities(
     last_entries: Ints,
     by_node: Floats,
     by_row: Floats,
-) -> Ints:
+    others: Ints,
+    allowed: Mask,
+) -> tuple[Ints, Floats]:
     negligible = 1e-6
     nodes, rows = [], []
     for s in range(len(seeds)):
@@ -132,18 +148,21 @@ def _affinities(
                     nodes.append(listed[rank])
                 by_node[listed[rank]] += weight * rank_weights[rank]
     for node in nodes:
-        entry = last_entries[node]
+        entry, share = last_entries[node], by_node[node]
+        by_node[node] = 0
         while entry >= 0:
             if weights[entry] > negligible:
                 if by_row[entries[entry, ROW]] == 0:
                     rows.append(np.int64(entries[entry, ROW]))
-                by_row[entries[entry, ROW]] += weights[entry] * by_node[node]
+                by_row[entries[entry, ROW]] += weights[entry] * share
             entry = entries[entry, PREVIOUS]
     # A row added since the build is in no list, not even first in its own.
     for s in range(len(seeds)):
         if by_row[seeds[s]] == 0:
             rows.append(seeds[s])
         by_row[seeds[s]] = max(by_row[seeds[s]], seed_floors[s], negligible)
+    kept = np.array([row for row in rows if allowed[row]] + [r for r in others if by_row[r] == 0])
+    shares = np.minimum(by_row[kept], np.float32(1))
     for row in rows:
-        by_row[row] = min(by_row[row], 1)
-    return np.array(rows)
+        by_row[row] = 0
+    return kept, shares

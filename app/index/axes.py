@@ -1,0 +1,58 @@
+"""Shortens vectors to their leading principal axes, where that loses none of their neighbours.
+
+A distance between shortened vectors is at most the true one. A search therefore takes more rows
+than it wants, and what those had lost tells how much further the others must be.
+"""
+
+import numpy as np
+
+from app.methods.arrays import Floats, Ints
+from app.methods.frame import COORDINATE_LIMIT, Frame
+from app.methods.parallel import kernel
+
+WIDTHS = (16, 32, 48, 64, 96, 128, 192, 256)
+SAMPLE = 2048
+# Rows taken for each one that is wanted.
+SURPLUS = 2
+# A width must settle this share of the usual searches at the first try.
+SETTLED_SHARE = 0.95
+USUAL_HITS, USUAL_ROWS = 10, 14 * SURPLUS
+
+
+def choose_axes(frame: Frame, vectors: Floats, queries: Floats, nearest: Ints) -> Floats:
+    """As columns, or none to keep vectors whole. `nearest` has the framed queries' neighbours."""
+    from sklearn.utils.extmath import randomized_svd
+
+    whole = np.empty((vectors.shape[1], 0), np.float32)
+    if not (widths := [width for width in WIDTHS if 2 * width <= vectors.shape[1]]):
+        return whole
+    sample = frame.place(vectors[np.random.default_rng(0).permutation(len(vectors))[:SAMPLE]])
+    # At one length, so that a few outliers cannot claim the axes.
+    sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1)
+    axes = randomized_svd(sample, widths[-1], n_iter=3, random_state=0)[2].T
+    settled = np.zeros(len(widths))
+    for query, rows in zip(queries, nearest, strict=True):
+        differences = frame.place(vectors[rows]) - query
+        true, kept = np.square(differences).sum(axis=1), np.square(differences @ axes).cumsum(1)
+        for position, squares in enumerate(kept[:, np.minimum(widths, kept.shape[1]) - 1].T):
+            taken = squares.argsort()[:USUAL_ROWS]
+            bound = squares[taken[-1]] + least_loss((true - squares)[taken].astype(np.float64))
+            settled[position] += true[USUAL_HITS] <= bound
+    enough = np.array(widths)[settled >= SETTLED_SHARE * len(queries)]
+    return np.ascontiguousarray(axes[:, : enough[0]]) if len(enough) else whole
+
+
+def shortened(framed: Floats, axes: Floats) -> Floats:
+    if not axes.size:
+        return framed
+    short: Floats = framed @ axes
+    return np.maximum(np.minimum(short, COORDINATE_LIMIT), -COORDINATE_LIMIT)
+
+
+@kernel
+def least_loss(losses: Floats) -> float:
+    """Of squared distance. The very least is passed over, since it may be the query's own."""
+    least = second = np.inf
+    for loss in losses:
+        least, second = min(least, loss), min(second, max(least, loss))
+    return max(second, 0.0) if len(losses) > 1 else 0.0
