@@ -51,7 +51,7 @@ class Client:
         while not self.call("GET", path)["ready"]:
             time.sleep(0.03)
 
-    def job_items(self, path: str, request: dict[str, Any]) -> list[Any]:
+    def job(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         """Run a job on a collection, and fetch its whole result."""
         job = "/v1/jobs/" + self.call("POST", f"{path}/jobs", encoded(request))["id"]
         while not self.call("GET", job)["ended_at"]:
@@ -60,7 +60,7 @@ class Client:
         while cursor is not None:
             page = self.call("GET", f"{job}/result?cursor={cursor}")
             items, cursor = items + page["items"], page["next_cursor"]
-        return items
+        return {**page, "items": items}
 
 
 class _Reply:
@@ -76,15 +76,22 @@ def encoded(body: Any) -> bytes:
     return msgspec.json.encode(body, enc_hook=lambda array: array.tolist())
 
 
+def signal(values: Floats) -> dict[str, Any]:
+    """Of one row, or of a row per channel."""
+    if values.ndim == 1:
+        return {"values": values}
+    return {"channels": [{"name": f"c{n}", "values": row} for n, row in enumerate(values)]}
+
+
 def upsert_bodies(rows: Floats, size: int = 500, first: int = 0, **fields: Any) -> list[bytes]:
     """Each of `fields` is a function of a series' number."""
 
     def series(n: int) -> dict[str, Any]:
-        return {"id": f"s{first + n}", "values": rows[n]} | {k: f(n) for k, f in fields.items()}
+        return {"id": f"s{first + n}", **signal(rows[n])} | {k: f(n) for k, f in fields.items()}
 
     parts = (range(start, min(start + size, len(rows))) for start in range(0, len(rows), size))
     return [encoded({"series": list(map(series, part))}) for part in parts]
 
 
 def search_body(values: Floats, **options: Any) -> bytes:
-    return encoded({"query": {"values": values}, "k": 10, **options})
+    return encoded({"query": signal(values), "k": 10, **options})

@@ -18,7 +18,8 @@ from app.methods.arrays import Floats
 from app.methods.layout import z_normalised
 from app.methods.parallel import slices
 from benchmarks.clients import Client, encoded, upsert_bodies
-from benchmarks.harness import compare, server, walks
+from benchmarks.data import walks
+from benchmarks.harness import compare, server
 
 QUERIES, APPEND = 7, 1_000_000
 

@@ -1,4 +1,4 @@
-"""Throw-away servers, data and timers."""
+"""Throw-away servers, and timers."""
 
 import os
 import signal
@@ -14,10 +14,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
-from app.methods.arrays import Floats
-from benchmarks.clients import Client
+from benchmarks.clients import Client, search_body, upsert_bodies
+from benchmarks.data import walks
 
 Item = TypeVar("Item")
 RHYME = Path(sys.executable).with_name("rhyme")
@@ -70,13 +68,13 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def walks(count: int, length: int, seed: int) -> Floats:
-    return np.random.default_rng(seed).normal(size=(count, length)).cumsum(axis=1)
-
-
-def read_ucr(folder: Path) -> Floats:
-    """The train and test series of an equal-length set in the UCR archive's layout."""
-    return np.vstack([np.loadtxt(file)[:, 1:] for file in sorted(folder.glob("*.tsv"))])
+def warm_up(client: Client, preset: str) -> None:
+    """Loads the kernels and libraries, those for a large collection's index included."""
+    for name, count in ((preset, 200), ("plain", 21_000)):
+        rows = walks(count, 128, 9).round(6)
+        path = client.ingest("warm", name, upsert_bodies(rows, 5000))
+        client.call("POST", f"{path}/search", search_body(rows[0] + rows[1]))
+        client.call("DELETE", path)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -35,10 +35,10 @@ def run(client: Client, name: str, train: Any, test: Any) -> list[str]:
     clustering = {"kind": "cluster", "clusters": count}
     sides: dict[str, Callable[[], Any]] = {
         "classify": lambda: [
-            item["label"] for item in client.job_items(path, {"kind": "classify"})
+            item["label"] for item in client.job(path, {"kind": "classify"})["items"]
         ],
         "aeon": lambda: peer.fit(train[:, 1:], labels[: len(train)]).predict(test[:, 1:]),
-        "cluster": lambda: [item["cluster"] for item in client.job_items(path, clustering)],
+        "cluster": lambda: [item["cluster"] for item in client.job(path, clustering)["items"]],
         "k-Shape": lambda: KShape(count, random_state=0).fit_predict(rows[..., None]),
     }
     for side, work in sides.items():

@@ -19,7 +19,7 @@ import psycopg
 from app.methods.arrays import Floats
 from app.methods.parallel import CORES, slices
 from benchmarks.clients import Client, encoded, search_body, upsert_bodies
-from benchmarks.harness import free_port, running, seconds, server, walks
+from benchmarks.harness import free_port, running, seconds, server, warm_up
 
 K, BATCH = 10, 5000
 # Each series has a bucket below this, for filters.
@@ -205,10 +205,7 @@ class Pgvector(Store):
 @contextmanager
 def rhyme() -> Iterator[Store]:
     with server() as client:
-        rows = walks(25_000, 128, 9)
-        path = client.ingest("warm", "plain", upsert_bodies(rows, BATCH))
-        client.call("POST", f"{path}/search", search_body(rows[0] + 1))
-        client.call("DELETE", path)
+        warm_up(client, "plain")
         yield Rhyme(client)
 
 

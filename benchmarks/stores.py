@@ -18,23 +18,30 @@ from app.methods.arrays import Floats, Ints
 from app.methods.layout import z_normalised
 from app.methods.parallel import CORES, slices
 from benchmarks import peers
-from benchmarks.harness import median_seconds, seconds, walks
+from benchmarks.data import walks, windows
+from benchmarks.harness import median_seconds, seconds
 
 RECALL, QUERIES, CLIENTS, ROUNDS = 0.98, 1000, 16, 5
+# Of a product in float32, for each of its terms.
+ROUNDING = 1e-6
 KEPT_SHARES = (0.5, 0.01, 0.0001)
 RATES = ("batch, queries/s", f"{CLIENTS} clients, queries/s")
 
 
-def true_neighbours(rows: Floats, queries: Floats) -> Ints:
-    """All have one length, so the nearest have the largest products."""
-    among = rows.astype(np.float32).T
-    products = (queries[part].astype(np.float32) @ among for part in slices(len(queries), 100))
-    return np.vstack([p.argpartition(-peers.K)[:, -peers.K :].copy() for p in products])
+class Truth:
+    """Exact search. A hit that ties with the last true one counts as found."""
 
+    def __init__(self, rows: Floats, queries: Floats, kept: Ints | slice = slice(None)) -> None:
+        self._rows, self._queries, among = rows, queries, rows[kept].astype(np.float32).T
+        # All have one length, so the nearest have the largest products.
+        products = (queries[part].astype(np.float32) @ among for part in slices(len(queries), 100))
+        tenth = np.concatenate([np.partition(p, -peers.K)[:, -peers.K].copy() for p in products])
+        self._least = tenth - ROUNDING * rows.shape[1]
 
-def recall(found: list[list[int]], truth: Ints) -> float:
-    shared = (len(set(ids) & set(true.tolist())) for ids, true in zip(found, truth, strict=True))
-    return sum(shared) / truth.size
+    def recall(self, found: list[list[int]]) -> float:
+        cases = zip(found, self._queries, self._least, strict=True)
+        right = sum((self._rows[list(set(ids))] @ q >= least).sum() for ids, q, least in cases)
+        return float(right / (peers.K * len(found)))
 
 
 def rate(store: peers.Store, shares: list[list[Any]]) -> float:
@@ -48,13 +55,13 @@ def rate(store: peers.Store, shares: list[list[Any]]) -> float:
         return QUERIES / median(seconds(send_all) for _ in range(ROUNDS))
 
 
-def measure(store: peers.Store, rows: Floats, queries: Floats, truth: Ints) -> dict[str, float]:
+def measure(store: peers.Store, rows: Floats, queries: Floats, truth: Truth) -> dict[str, float]:
     figures = {"ingest until searchable, s": (taken := store.ingest(rows))}
     settling = seconds(store.settle)
     figures["ingest until ready, s"] = taken + settling * isinstance(store, peers.Rhyme)
     for effort in store.efforts:
         store.set_effort(effort)
-        if (found := recall(store.searcher()(store.request(queries)), truth)) >= RECALL:
+        if (found := truth.recall(store.searcher()(store.request(queries)))) >= RECALL:
             break
     time.sleep(1)
     singles = [store.request(query[None]) for query in queries]
@@ -76,7 +83,7 @@ def check_filters(store: peers.Rhyme, rows: Floats, queries: Floats) -> None:
             options, search = {"filter": [{"field": "bucket", "lt": bound}]}, store.searcher()
             found = search(store.request(queries, **options))
             taken = median_seconds(search, [store.request(q[None], **options) for q in queries])
-            share_found = recall(found, kept[true_neighbours(rows[kept], queries)])
+            share_found = Truth(rows, queries, kept).recall(found)
             print(
                 f"  filter keeps {share:.2%}: recall {share_found:.3f}, "
                 f"shortest list {min(map(len, found))}, {1e3 * taken:.2f} ms"
@@ -86,12 +93,15 @@ def check_filters(store: peers.Rhyme, rows: Floats, queries: Floats) -> None:
 def main(
     count: int = 100_000,
     length: int = 128,
+    recordings: Path | None = None,
     chroma: Path | None = None,
     pgvector: Path | None = None,
 ) -> None:
-    rows, queries = (z_normalised(walks(n, length, n)).round(6) for n in (count, QUERIES))
-    truth, results = true_neighbours(rows, queries), {}
-    print(f"{count} walks of {length} points")
+    total = count + QUERIES
+    every = windows(recordings, total, length) if recordings else walks(total, length, 0)
+    queries, rows = np.split(z_normalised(every).round(6), [QUERIES])
+    truth, results = Truth(rows, queries), {}
+    print(f"{len(rows)} {'windows' if recordings else 'walks'} of {length} points")
     stores = {"Rhyme": peers.rhyme()} | ({"Chroma": peers.chroma(chroma)} if chroma else {})
     for name, starting in (
         stores | ({"pgvector": peers.pgvector(pgvector)} if pgvector else {})

@@ -55,7 +55,7 @@ def views(folder: Path) -> None:
             path = client.ingest(name, "plain", [encoded({"series": train + test})])
             for kind in kinds:
                 request = {"kind": "evaluate", "views": [{"kind": kind}], "queries": 100}
-                for trial in client.job_items(path, request):
+                for trial in client.job(path, request)["items"]:
                     if trial["name"] == kind:
                         cells[f"`{kind}`"][trial["reranker"]].append(trial["map"])
     print_table(cells)

@@ -60,7 +60,7 @@ def _build(attempt: Attempt) -> None:
     with attempt.changing() as (connection, start):
         if start.generation_id != serving_id:
             raise _Overtaken
-        plan = replace(plan, size=start.searchable)
+        plan = replace(plan, size=start.searchable, version=start.version)
         generation = generations.create(connection, plan, fit.arrays())
         # From here on, series that become searchable are embedded for this generation too.
         start.next_generation_id = generation.id
@@ -75,7 +75,7 @@ def _build(attempt: Attempt) -> None:
         generations.put_arrays(connection, generation.id, "graph", graph)
         collection.generation_id = generation.id
         abandon(connection, collection)
-        series.forget_removals(connection, collection)
+        series.forget_removals(connection, collection, generation.version)
         attempt.succeed(connection)
 
 

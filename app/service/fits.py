@@ -109,6 +109,7 @@ def first_generation(collection: Collection, fit: Fit, size: int, churn: int) ->
         fit_churn=churn,
         size=0,
         churn=collection.churn,
+        version=collection.version,
     )
 
 

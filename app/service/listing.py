@@ -39,7 +39,8 @@ class RankedLists(Analysis):
     def result(self, attempt: Attempt) -> Result:
         with attempt.engine.database.read() as connection:
             collection = collections.get(connection, attempt.collection_id)
-            replica = attempt.engine.replicas.private(connection, collection)
+            loaded = attempt.engine.replicas.load(connection, collection)
+        replica = loaded.replica if loaded else None
         count = replica.live.size if replica else 0
         summary = {"count": count, "depth": min(self.depth, count)}
         return Result(self._lists(attempt, replica) if replica else [], summary)

@@ -37,7 +37,9 @@ class Loaded(NamedTuple):
 class _Slot:
     recordings: RecordingCache
     loaded: Loaded | None = None
+    # Held to change the replica, and to load the next one.
     refreshing: threading.Lock = field(default_factory=threading.Lock)
+    loading: threading.Lock = field(default_factory=threading.Lock)
     swap: Future[None] | None = None
 
 
@@ -60,7 +62,7 @@ class Replicas:
             if collection.size > QUICK_LOAD:
                 self._swap_soon(slot, collection.id)
                 return loaded
-        return self._refresh(slot, collection.id)
+        return self._catch_up(slot, collection.id, or_older=True) or self._swap(slot, collection.id)
 
     @contextmanager
     def at_hand(self, collection: Collection) -> Iterator[Loaded | None]:
@@ -117,55 +119,73 @@ class Replicas:
     def _swap_soon(self, slot: _Slot, collection_id: int) -> None:
         def swap() -> None:
             try:
-                self._refresh(slot, collection_id)
+                self._swap(slot, collection_id)
             except Exception:
                 log.exception("Could not load the new generation of collection %d", collection_id)
 
         if slot.swap is None or slot.swap.done():
             slot.swap = self._loader.submit(swap)
 
-    def _refresh(self, slot: _Slot, collection_id: int) -> Loaded | None:
+    def _catch_up(self, slot: _Slot, collection_id: int, or_older: bool) -> Loaded | None:
+        """None if another generation has to be loaded."""
         with slot.refreshing, self._database.read() as connection:
             collection = collections.get(connection, collection_id)
-            loaded = slot.loaded
-            if loaded is None or loaded.generation_id != collection.generation_id:
-                loaded = self._load(connection, collection)
-            if loaded and loaded.replica.version < collection.version:
+            if (loaded := slot.loaded) is None:
+                return None
+            if loaded.generation_id != collection.generation_id:
+                if not (or_older and _can_stand_in(connection, collection, loaded)):
+                    return None
+                self._swap_soon(slot, collection_id)
+            if loaded.replica.version < collection.version:
                 changes = _changes(connection, collection, loaded)
                 try:
                     loaded.replica.apply(changes)
                 except BaseException:
                     slot.loaded = None
                     raise
-            slot.loaded = loaded
             return loaded
 
-    def private(self, connection: Connection, collection: Collection) -> Replica | None:
-        """A replica that stays as the collection is now, and is freed with its user."""
-        if loaded := self._load(connection, collection):
-            loaded.replica.apply(_changes(connection, collection, loaded))
-        return loaded.replica if loaded else None
+    def _swap(self, slot: _Slot, collection_id: int) -> Loaded | None:
+        with slot.loading:
+            if loaded := self._catch_up(slot, collection_id, or_older=False):
+                return loaded
+            with self._database.read() as connection:
+                loaded = self.load(connection, collections.get(connection, collection_id))
+            with slot.refreshing:
+                slot.loaded = loaded
+            return loaded
 
-    def _load(self, connection: Connection, collection: Collection) -> Loaded | None:
+    def load(self, connection: Connection, collection: Collection) -> Loaded | None:
+        """A new replica of the collection as it is now."""
         if (generation := generations.current(connection, collection)) is None:
             return None
         fit = self._fits.of(connection, generation)
         graph = generations.get_arrays(connection, generation.id, "graph")
         built = generations.read_segments(connection, generation.id, BUILT, BUILT)
-        return Loaded(
+        loaded = Loaded(
             generation.id,
             fit,
             Replica(fit.frame, graph, fit.embedder.dtype, built),
             generation.config,
             ShapeCache(self._database, collection.id, fit.embedder),
         )
+        loaded.replica.apply(_changes(connection, collection, loaded))
+        return loaded
+
+
+def _can_stand_in(connection: Connection, collection: Collection, old: Loaded) -> bool:
+    """Whether it can take the changes recorded for the new generation, while that loads."""
+    new = generations.current(connection, collection)
+    follows = new and new.fit_id == old.fit.id and new.version <= old.replica.version
+    return bool(follows) and collection.size > QUICK_LOAD
 
 
 def _changes(connection: Connection, collection: Collection, loaded: Loaded) -> Changes:
+    assert collection.generation_id
     seen, latest = loaded.replica.version, collection.version
     return Changes(
         latest,
-        list(generations.read_segments(connection, loaded.generation_id, seen + 1, latest)),
+        list(generations.read_segments(connection, collection.generation_id, seen + 1, latest)),
         series.searchable_since(connection, collection, seen),
         series.removed_since(connection, collection, seen),
     )

@@ -142,4 +142,4 @@ def _remove(connection: Connection, collection: Collection, records: Sequence[Re
         # Nothing learned from the old series should shape the next ones.
         collection.generation_id = collection.next_generation_id = None
         generations.remove_unused(connection, collection)
-        series.forget_removals(connection, collection)
+        series.forget_removals(connection, collection, collection.version)

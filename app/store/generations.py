@@ -34,6 +34,8 @@ class Generation:
     # ... and when the graph was built on them, having found that they still suit.
     size: int
     churn: int
+    # The collection's version when the build began. All later changes are recorded for it.
+    version: int
 
 
 class Segment(NamedTuple):

@@ -276,8 +276,9 @@ def remove(connection: Connection, collection: Collection, records: Sequence[Rec
     collection.churn += len(hidden)
 
 
-def forget_removals(connection: Connection, collection: Collection) -> None:
-    connection.execute(delete(removals).where(removals.c.collection_id == collection.id))
+def forget_removals(connection: Connection, collection: Collection, version: int) -> None:
+    owned = delete(removals).filter_by(collection_id=collection.id)
+    connection.execute(owned.where(removals.c.version <= version))
 
 
 def _count_channels(collection: Collection, listings: Iterable[str], sign: int) -> None:

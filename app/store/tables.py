@@ -101,7 +101,7 @@ series_chunks = Table(
     _required("data", LargeBinary),
 )
 
-# Tells API processes which vectors to hide. Emptied whenever a generation is published.
+# Tells API processes which vectors to hide. A new generation drops those from before its build.
 removals = Table(
     "removals",
     schema,
@@ -123,6 +123,7 @@ generations = Table(
     _required("fit_churn", BigInteger),
     _required("size", BigInteger),
     _required("churn", BigInteger),
+    _required("version", BigInteger),
     sqlite_autoincrement=True,
 )
 

@@ -60,6 +60,7 @@ def test_the_figures_and_members_are_as_defined(collection):
         "size": 30,
         "medoid": central[0],
         "typical": central,
+        **{axis: result["items"][int(central[0][1:])][axis] for axis in "xy"},
     }
     assert metrics.silhouette_score([(i["x"], i["y"]) for i in result["items"]], CLASSES) > 0.8
 

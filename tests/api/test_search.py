@@ -115,3 +115,27 @@ def test_a_large_collection_is_searched_approximately_and_exactly(sqlite_api, co
         assert all(hit["metadata"]["n"] < kept for hits in found for hit in hits)
         shared = [len({*ids(a)} & {*ids(b)}) for a, b in zip(found, truth, strict=True)]
         assert np.mean(shared) >= 9.7
+
+
+def test_a_repeated_search_gets_the_same_hits_refusals_and_metrics(sqlite_api):
+    """From the second on, brief searches take a shorter way through the server."""
+    collection = sqlite_api.collection(records(walks(50)), preset="plain")
+
+    def counted():
+        line = 'rhyme_request_seconds_count{operation="search",status="200"} '
+        return float(sqlite_api.http.get("/metrics").text.partition(line)[2].split()[0])
+
+    for query in ("s3", [1, None, 3, 2]):
+        assert collection.search(query) == collection.search_batch([query])[0]
+    before = counted()
+    assert "values" in collection.search("s3", include_values=True)[0]
+    assert "values" not in collection.search("s3")[0]
+    assert counted() == before + 2
+    for body, status, code in (
+        ({"query": {"id": "absent"}}, 404, "series_not_found"),
+        ({"query": {"id": "s3"}, "rerank": True}, 422, "no_reranker"),
+        ({"query": {"id": "s3"}, "k": "3"}, 422, "invalid_request"),
+    ):
+        assert collection.call("POST", "/search", body, status=status)["code"] == code
+    collection.call("DELETE", status=204)
+    collection.call("POST", "/search", {"query": {"id": "s3"}}, status=404)

@@ -96,7 +96,9 @@ def test_any_series_is_drawn_as_any_image_view(api):
     np.testing.assert_allclose(image(collection, id="up/é"), ramp, atol=0.51)
     for view in get_args(ImageView):
         drawn = image(collection, id="saw-0-0", view=json.dumps({"kind": view.tag(), "size": 40}))
-        assert (drawn.shape[:2], drawn.min() < drawn.max()) == ((40, 40), True)
+        # A rhythm's height goes by its channels.
+        height = 64 if view.tag() == "rhythm" else 40
+        assert (drawn.shape[:2], drawn.min() < drawn.max()) == ((height, 40), True)
     collection.call("GET", "/image", params={"id": "saw-0-0", "view": "raw"}, status=422)
     collection.call("GET", "/image", params={"id": "absent"}, status=404)
 

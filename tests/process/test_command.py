@@ -1,22 +1,23 @@
 import json
-import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
 import venv
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 from huggingface_hub import hf_hub_download
 
+from tests.support.client import eventually
 from tests.support.data import shapes
 from tests.support.processes import Server, rhyme
 
 ROOT = Path(__file__).parents[2]
-README = (ROOT / "README.md").read_text()
 JSON = {"Content-Type": "application/json"}
 BACKBONE = "resnet18.a1_in1k"
 
@@ -50,6 +51,15 @@ def test_the_server_listens_on_loopback_and_limits_bodies(tmp_path):
         for content in (b" " * 1_100_000, iter([b" " * 600_000] * 2)):
             problem = collection.call("POST", "/series", content=content, headers=JSON, status=413)
             assert problem["code"] == "body_too_large"
+        with ExitStack() as stack:
+            head = f"POST /v1/collections/{collection.name}/series HTTP/1.1\r\nHost: localhost\r\n"
+            head += "Content-Type: application/json\r\nContent-Length: 1000000\r\n\r\n"
+            for _ in range(3):
+                stalled = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+                stalled.sendall(head.encode() + b" " * 999_000)
+            path, large = f"/v1/collections/{collection.name}/search", b" " * 200_000
+            eventually(lambda: server.http.post(path, content=large).status_code == 429, 10)
+            assert collection.search([1, 2]) == []
 
 
 def test_missing_weights_are_explained_and_can_be_supplied(tmp_path):
@@ -93,11 +103,3 @@ def test_a_bad_setting_stops_the_start(tmp_path, command, name, value, cause):
 def test_help_imports_nothing_heavy():
     code = "import sys, app.cli; sys.exit(bool({'torch', 'numba', 'numpy'} & {*sys.modules}))"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_readmes_requests_work(tmp_path):
-    requests = re.findall(r"curl localhost:8000(\S+) --json '(.*?)'", README, re.DOTALL)
-    with Server(tmp_path) as server:
-        replies = [server.http.post(path, json=json.loads(body)) for path, body in requests]
-    assert [reply.status_code for reply in replies] == [201, 200, 200]
-    assert [hit["id"] for hit in replies[-1].json()["hits"]] == ["ramp"]

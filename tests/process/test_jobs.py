@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from app.methods.embedder import Embedder
 from app.server import create_app
-from app.service import building
+from app.service import building, replicas
 from app.service.analysis import Embedded, Snapshot
 from app.settings import Settings
 from app.store.tables import schema
@@ -135,6 +135,28 @@ def test_writes_and_searches_go_on_during_a_build(local, monkeypatch):
     after = collection.search(during["values"], k=200)
     assert before[0]["id"] == after[0]["id"] == "during0"
     assert sorted(ids(before)) == sorted(ids(after)) == sorted(ids(collection.listing()))
+
+
+def test_searches_see_writes_while_a_large_generation_loads(local, monkeypatch):
+    monkeypatch.setattr(replicas, "QUICK_LOAD", 10)
+    collection = local.collection(records(walks(1700)), preset="plain")
+    built, finish = hold(monkeypatch, building, "build_graph")
+    collection.upsert(records(walks(100, seed=1), "more"))
+    assert built.wait(60)
+    generation = collection.describe()["generation"]
+    assert ids(collection.search(walks(1)[0], k=1)) == ["s0"]
+    collection.delete("s0")
+    loading, resume = hold(monkeypatch, replicas.Replicas, "load")
+    finish.set()
+    eventually(lambda: collection.describe()["generation"] > generation)
+    assert loading.wait(60)
+    collection.upsert(records(walks(1, seed=2), "late"))
+    during = collection.search(walks(1, seed=2)[0], k=2000)
+    assert (during[0]["id"], len(during), "s0" in ids(during)) == ("late0", 1800, False)
+    assert not collection.describe()["ready"]
+    resume.set()
+    collection.wait_ready()
+    assert collection.search(walks(1, seed=2)[0], k=2000) == during
 
 
 def test_new_settings_serve_only_once_they_are_built(local, monkeypatch):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from app.methods.arrays import Arrays, Floats
+from app.methods.arrays import Arrays, Floats, ordinary
 from app.methods.series import Channel, Series, gap_limit, time_span
 from app.methods.views.base import Reader
 from app.methods.views.device import on_device
@@ -37,9 +37,11 @@ class Rhythm(Image, Reader):
     def fit(self, sample: Floats) -> Arrays:
         scales, limits = sample[0, :, 0], np.tile([0.0, 1.0], (sample.shape[1], 1))
         for scale in np.unique(scales):
-            values = sample[:, scales == scale, 1:]
-            if len(values := values[~np.isnan(values)].astype(float)):
-                low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS])
+            values = sample[:, scales == scale, 1:].astype(float)
+            if (seen := ~np.isnan(values)).any():
+                strays = np.abs(values - np.median(values[seen])).max((1, 2), where=seen, initial=0)
+                seen[~ordinary(strays)] = False
+                low, high = np.quantile(values[seen], [OUTLIERS, 1 - OUTLIERS])
                 limits[scales == scale] = low, high if high > low else low + abs(low) + 1
         return {"limits": limits}
 

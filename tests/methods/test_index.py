@@ -1,0 +1,62 @@
+"""The approximate index, against a scan of all distances."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from app.index.graph import Graph
+from app.index.ranking import Options, Probe, Ranking
+from app.index.replica import Changes, Replica
+from app.methods.frame import Frame
+from app.service.reference import bare_record
+from app.store.generations import Segment
+from tests.support.data import walks, z_normalised
+
+COUNT, LENGTH = 21_000, 96
+
+
+def ripples(count, seed):
+    """Alike but for their fastest changes, which say nothing about walks."""
+    noise = np.random.default_rng(seed).normal(size=(count, LENGTH))
+    return z_normalised(np.diff(noise, 4, append=noise[:, :4])).astype(np.float32)
+
+
+def smooth(count, seed):
+    return z_normalised(walks(count, LENGTH, seed).cumsum(axis=1)).astype(np.float32)
+
+
+def recall(replica, queries):
+    found = Ranking(replica, Options(10)).hits([Probe(query, 0) for query in queries])
+    truth = cdist(queries, replica.vectors.array).argsort()[:, :10]
+    pairs = zip(found, truth, strict=True)
+    return np.mean([len({hit.record.key for hit in hits} & {*true}) for hits, true in pairs]) / 10
+
+
+@pytest.fixture(scope="module")
+def graph():
+    vectors = smooth(COUNT, 0)
+    return Graph(Frame.of(vectors), vectors), vectors
+
+
+def test_a_shortened_index_also_finds_a_kind_that_its_axes_miss(graph):
+    (graph, built), late = graph, ripples(150, 1)
+    assert 0 < graph.cells.axes.shape[1] <= LENGTH // 2
+    keys = np.arange(COUNT + len(late))
+    every = Segment(keys, keys, np.vstack([built, late]))
+    replica = Replica(Frame.of(built), graph.cell_arrays(), np.float32, [every.take(keys < COUNT)])
+    records = [bare_record(key, str(key), None, key) for key in keys.tolist()]
+    replica.apply(Changes(1, [every.take(keys >= COUNT)], records, []))
+    assert recall(replica, smooth(100, 2)) >= 0.98
+    assert recall(replica, ripples(30, 3)) >= 0.98
+
+
+def test_a_builds_lists_from_a_shortened_index_are_in_exact_order(graph):
+    graph, vectors = graph
+    lists, distances = graph.direct(10)
+    assert (np.diff(distances) >= 0).all()
+    assert (lists[:200] == cdist(vectors[:200], vectors).argsort()[:, :10]).mean() > 0.97
+
+
+def test_noise_is_kept_whole():
+    vectors = np.random.default_rng(0).normal(size=(COUNT, 32)).astype(np.float32)
+    assert Graph(Frame.of(vectors), vectors).cells.axes.size == 0
