@@ -17,8 +17,6 @@ from app.methods.views import device
 
 # Up to this many rows every one is compared. Beyond it they are sorted into cells.
 FLAT_LIMIT = 20_000
-# However few probes recall needs, enough cells are opened to hold this many rows per one wanted.
-ROWS_PER_RESULT = 12
 # The relative error of a squared distance that FAISS computes by matrix products.
 ROUNDING = 1e-5
 PREFETCHED_NUMBERS = 256
@@ -78,14 +76,6 @@ class CandidateIndex:
         spread = self._frame.spread
         return rows, *_measured(queries, vectors, rows, placed, squares, spread, self._shortens)
 
-    def ranked(self, queries: Floats, count: int, vectors: Floats, effort: float = 1) -> Ints:
-        """The nearest rows in order, padded with -1."""
-        if not self._shortens:
-            return self._proposed(self._placed(queries), count, None, effort)[1]
-        rows, distances, _ = self.search(queries, count, vectors, None, effort)
-        distances[rows < 0] = np.inf
-        return np.take_along_axis(rows, distances.argsort()[:, :count], axis=1)
-
     def _placed(self, vectors: Floats) -> Floats:
         framed = self._frame.place(vectors)
         return shortened(framed, self._cells.axes) if self._cells else framed
@@ -96,9 +86,7 @@ class CandidateIndex:
         _one_thread()
         options: Any = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
         if self._cells:
-            total = len(self._cells.centroids)
-            filling = ROWS_PER_RESULT * count * total / self._index.ntotal
-            options.nprobe = int(min(total, effort * max(self._cells.probes[0], filling)))
+            options.nprobe = int(effort * self._cells.to_open(count))
         if allowed is not None:
             # FAISS borrows it, so it must outlive the search.
             selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))

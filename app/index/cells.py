@@ -7,13 +7,18 @@ from typing import Self
 import numpy as np
 
 from app.index.axes import choose_axes, shortened
-from app.methods.arrays import Arrays, Floats, Ints
+from app.index.neighbours import Points
+from app.methods.arrays import Arrays, Floats, Ints, Mask
 from app.methods.frame import Frame
-from app.methods.parallel import CORES, kernel, parallel_map, slices
+from app.methods.parallel import parallel_map, slices
 
 TRAINING_ROWS_PER_CELL = 48
-TARGET_RECALL = 0.99
-CALIBRATION_QUERIES, CALIBRATION_HITS, CALIBRATION_DEPTH = 400, 10, 100
+# At 10, for searches and for the lists that are re-ranked.
+RECALLS = 0.993, 0.98
+# However few probes recall needs, enough cells are opened to hold this many rows per one wanted.
+ROWS_PER_RESULT = 12
+CALIBRATION_QUERIES, CALIBRATION_HITS, CALIBRATION_DEPTH = 1000, 10, 100
+AXES_QUERIES = 300
 PART = 2048
 
 # Many identical series leave cells empty, which does no harm.
@@ -27,6 +32,7 @@ class Cells:
     axes: Floats
     centroids: Floats
     assignment: Ints
+    # For each of the recalls.
     probes: Ints
 
     @classmethod
@@ -36,8 +42,9 @@ class Cells:
 
         random, count = np.random.default_rng(0), int(2 * np.sqrt(len(vectors)))
         queries = frame.place(vectors[random.permutation(len(vectors))[:CALIBRATION_QUERIES]])
-        nearest = _true_neighbours(frame, vectors, queries)
-        axes = choose_axes(frame, vectors, queries, nearest)
+        # Each query is one of the vectors, and so its own nearest.
+        nearest = Points.of(frame, vectors).nearest(queries, CALIBRATION_DEPTH + 1)
+        axes = choose_axes(frame, vectors, queries[:AXES_QUERIES], nearest[:AXES_QUERIES])
 
         def placed(rows: Ints | slice) -> Floats:
             return shortened(frame.place(vectors[rows]), axes)
@@ -50,8 +57,19 @@ class Cells:
         # The probes needed are the ranks of the cells in which true neighbours lie.
         cell_ranks = _remoteness(shortened(queries, axes), centroids).argsort().argsort()
         truth = assignment[nearest[:, 1 : CALIBRATION_HITS + 1]]
-        needed = np.quantile(np.take_along_axis(cell_ranks, truth, axis=1), TARGET_RECALL)
-        return cls(axes, centroids, assignment, np.array([int(needed) + 2]))
+        needed = np.quantile(np.take_along_axis(cell_ranks, truth, axis=1), RECALLS)
+        return cls(axes, centroids, assignment, needed.astype(np.int64) + 2)
+
+    def to_open(self, count: int, for_lists: bool = False) -> int:
+        total = len(self.centroids)
+        filling = ROWS_PER_RESULT * count * total // len(self.assignment)
+        return min(total, max(int(self.probes[int(for_lists)]), filling))
+
+    def opened(self, framed: Floats, depth: int) -> Mask:
+        """The cells that each vector's list is sought in."""
+        remoteness = _remoteness(shortened(framed, self.axes), self.centroids)
+        last = self.to_open(depth, for_lists=True) - 1
+        return remoteness <= np.partition(remoteness, last)[:, last, None]
 
     def arrays(self) -> Arrays:
         return dict(vars(self))
@@ -67,29 +85,3 @@ def _remoteness(queries: Floats, points: Floats) -> Floats:
     products: Floats = (-2 * queries) @ points.T
     products += np.einsum("ij,ij->i", points, points)
     return products
-
-
-def _true_neighbours(frame: Frame, vectors: Floats, queries: Floats) -> Ints:
-    """Nearest first. Each query is one of the vectors, so that comes first of all."""
-
-    def nearest_to(some: Floats) -> Ints:
-        rows = np.zeros((len(some), min(CALIBRATION_DEPTH + 1, len(vectors))), np.int64)
-        least = np.full(rows.shape, np.inf, np.float32)
-        for part in slices(len(vectors), PART):
-            _keep_least(_remoteness(some, frame.place(vectors[part])), part.start, rows, least)
-        return rows
-
-    return np.vstack(parallel_map(nearest_to, np.array_split(queries, min(CORES, 4))))
-
-
-@kernel
-def _keep_least(remoteness: Floats, first_row: int, rows: Ints, least: Floats) -> None:
-    for query in range(len(rows)):
-        own_rows, own = rows[query], least[query]
-        for row, value in enumerate(remoteness[query]):
-            if value < own[-1]:
-                place = len(own) - 1
-                while place and own[place - 1] > value:
-                    own[place], own_rows[place] = own[place - 1], own_rows[place - 1]
-                    place -= 1
-                own[place], own_rows[place] = value, first_row + row

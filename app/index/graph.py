@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from app.index.candidates import FLAT_LIMIT, CandidateIndex, neighbours_on_gpu
+from app.index.candidates import FLAT_LIMIT, neighbours_on_gpu
 from app.index.cells import Cells
+from app.index.neighbours import Points
 from app.methods.arrays import Arrays, Floats, Ints, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
 from app.methods.learn.links import LINKS
 from app.methods.metrics.euclidean import euclidean
-from app.methods.parallel import parallel_map, slices
+from app.methods.parallel import slices
 from app.methods.rerank import AnyReranker, NoReranker
 from app.methods.rerank.context import RADIUS_RANK
 from app.methods.rerank.lists import with_self_first
@@ -125,18 +126,13 @@ def _cells(frame: Frame, vectors: Floats) -> Cells | None:
 def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int) -> Ints:
     if cells and (on_gpu := neighbours_on_gpu(frame, vectors, depth)) is not None:
         return with_self_first(on_gpu)
-    index = CandidateIndex(frame, cells)
-    index.add(vectors)
+    if cells:
+        points = Points.of(frame, vectors, cells.assignment, len(cells.centroids))
+    else:
+        points = Points.of(frame, vectors)
     lists = np.empty((len(vectors), depth), np.int32)
-    # Queries from one cell open the same cells, which then stay in the processor's cache.
-    order = cells.assignment.argsort(kind="stable") if cells else np.arange(len(vectors))
-
-    def search(part: slice) -> None:
-        queries = vectors[order[part]]
-        found = index.ranked(queries, depth, vectors)
-        if (short := found[:, -1] < 0).any():
-            found[short] = index.ranked(queries[short], depth, vectors, effort=np.inf)
-        lists[order[part]] = found
-
-    parallel_map(search, slices(len(vectors), 1024))
+    # In order of cell, so that the queries of one batch open the same cells.
+    lists[points.rows] = points.nearest(
+        points.placed, depth, partial(cells.opened, depth=depth) if cells else None
+    )
     return with_self_first(lists)
