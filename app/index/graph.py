@@ -11,7 +11,6 @@ from app.index.cells import Cells
 from app.index.neighbours import Points
 from app.methods.arrays import Arrays, Floats, Ints, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
-from app.methods.learn.links import LINKS
 from app.methods.metrics.euclidean import euclidean
 from app.methods.parallel import slices
 from app.methods.rerank import AnyReranker, NoReranker
@@ -67,17 +66,14 @@ class Graph:
 
     def direct(self, depth: int) -> tuple[Ints, Floats]:
         """The distinct vectors' nearest, and the distances to them."""
-        vectors, lists = self.distinct, self._direct_lists(depth)
+        vectors, lists = self.distinct, self.direct_lists(depth)
         return lists, np.array(
             [euclidean(v, vectors, row, 0) for v, row in zip(vectors, lists, strict=True)]
         )
 
-    def rankings(self, reranker: AnyReranker, depth: int) -> list[Ints]:
-        """The distinct vectors' direct lists, and their re-ranked ones if there are any."""
-        if not isinstance(reranker, NoReranker):
-            reranker = reranker.model_copy(update={"depth": max(depth, reranker.least_depth)})
-        context = self.context(reranker)
-        return [self._direct_lists(LINKS + 1), *([context["lists"]] if context else [])]
+    def direct_lists(self, depth: int) -> Ints:
+        depth = min(depth, len(self.distinct))
+        return self._whole(depth) if self._fused_columns else self._lists(depth)[0]
 
     @property
     def nodes(self) -> Ints:
@@ -93,10 +89,6 @@ class Graph:
     def _nodes(self) -> tuple[Ints, Ints]:
         """Copies of one series would fill each other's lists, so a distinct vector counts once."""
         return distinct_rows(self._vectors)
-
-    def _direct_lists(self, depth: int) -> Ints:
-        depth = min(depth, len(self.distinct))
-        return self._whole(depth) if self._fused_columns else self._lists(depth)[0]
 
     def _lists(self, depth: int) -> list[Ints]:
         if not self._found or self._found[0].shape[1] < depth:

@@ -8,7 +8,12 @@ import numpy as np
 
 from app.methods.arrays import Arrays, Floats, nested, unnested
 from app.methods.parallel import parallel_map, slices
-from app.methods.projection import Projection, neighbour_whitening, principal_projection
+from app.methods.projection import (
+    Projection,
+    neighbour_whitening,
+    principal_projection,
+    whitened_projection,
+)
 from app.methods.views.base import View
 
 MAX_SAMPLE = 2048
@@ -32,9 +37,8 @@ class Encoder:
         numbers = range(len(views))
         states = parallel_map(lambda n: views[n].fit(panels[n]), numbers)
         features = features_of(views, states, panels)
-        projections = parallel_map(
-            lambda n: principal_projection(features[n], views[n].standardise), numbers
-        )
+        project = whitened_projection if len(views) > 1 else principal_projection
+        projections = parallel_map(lambda n: project(features[n], views[n].standardise), numbers)
         joined = _join(views, projections, features)
         whitening = neighbour_whitening(joined)
         return cls(views, states, projections, whitening), whitening(joined)

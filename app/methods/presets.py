@@ -40,7 +40,7 @@ _SIGNAL_VIEWS: list[AnyView] = [
     Quantiles(kind="quantiles"),
     Persistence(kind="persistence", weight=0.4),
 ]
-_IMAGE_VIEWS: list[AnyView] = [RecurrencePlot(kind="recurrence_plot", weight=0.7)]
+_IMAGE_VIEWS: list[AnyView] = [RecurrencePlot(kind="recurrence_plot", weight=0.6)]
 _SPECTRA: list[AnyView] = [
     Welch(kind="welch"),
     Envelope(kind="envelope", weight=1.4),

@@ -13,7 +13,8 @@ JOINED_DIMENSIONS = 128
 # Added to each feature's deviation, as a share of the mean one: a nearly constant feature is noise.
 DEVIATION_FLOOR = 0.1
 WHITENING_ROUNDS = 2
-WHITENING_SHRINKAGE = 0.2
+# Of the joined views, and of one view alone.
+WHITENING_SHRINKAGE, VIEW_SHRINKAGE = 0.2, 0.1
 # Neighbours per series, as a multiple of the root of the sample's size.
 NEIGHBOUR_SHARE = 0.3
 
@@ -64,7 +65,17 @@ def principal_projection(features: Floats, standardise: bool) -> Projection:
     return Projection.of(centre, axes.T / deviations[:, None])
 
 
-def neighbour_whitening(joined: Floats) -> Projection:
+def whitened_projection(features: Floats, standardise: bool) -> Projection:
+    """The same, then whitened by the view's own neighbours. The two maps make one matrix."""
+    principal = principal_projection(features, standardise)
+    components = (features - principal.centre) @ principal.matrix
+    if not components.any():
+        return principal
+    whitening = neighbour_whitening(components / np.abs(components).max(), VIEW_SHRINKAGE)
+    return Projection.of(principal.centre, principal.matrix @ whitening.matrix)
+
+
+def neighbour_whitening(joined: Floats, shrinkage: float = WHITENING_SHRINKAGE) -> Projection:
     """Shrinks the directions in which near neighbours differ.
 
     Near neighbours are mostly the same kind of thing, so what separates them is mostly noise,
@@ -76,7 +87,7 @@ def neighbour_whitening(joined: Floats) -> Projection:
     for _ in range(WHITENING_ROUNDS):
         variances, axes = np.linalg.eigh(_neighbour_covariance(centred, unit_rows(projected)))
         variances = np.maximum(variances, 1e-12)
-        floor = WHITENING_SHRINKAGE * np.square(variances).sum() / variances.sum()
+        floor = shrinkage * np.square(variances).sum() / variances.sum()
         whitening = axes / np.sqrt(variances + floor)
         whitened = centred @ whitening
         _, directions = np.linalg.eigh(whitened.T @ whitened)

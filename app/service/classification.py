@@ -141,7 +141,7 @@ class Classify(FilteredAnalysis):
         embedded = snapshot.embedded(recipe, attempt.stage(0, EMBEDDED)).by_digest()
         labelled = self._check_labels(embedded.records)
         codings = [Coding.fit(field, labelled) for field in self.fields]
-        study = StoredStudy(attempt, embedded, config.reranker, codings, self.seed)
+        study = StoredStudy(attempt, embedded, codings, self.seed)
         groups = Attributes(labelled).distinct_groups(self.group_by) if self.group_by else None
         study.grouped = groups is not None
         study.folds = folds_of(study.targets, groups, self.folds, self.seed)

@@ -20,8 +20,6 @@ from app.methods.learn import reports
 from app.methods.learn.clusterers import NOISE, AnyClusterer, Contextual, likely_count
 from app.methods.learn.links import AXES
 from app.methods.learn.reduction import UMAP_NEIGHBOURS, Reduction, principal_components
-from app.methods.presets import Config
-from app.methods.rerank import AnyReranker
 from app.methods.spec import Text
 from app.service.analysis import Embedded, FilteredAnalysis, Snapshot
 from app.service.attempt import Attempt
@@ -77,8 +75,7 @@ class Cluster(FilteredAnalysis):
 
     def result(self, attempt: Attempt) -> Result:
         snapshot = Snapshot(attempt, self.conditions())
-        reranker = Config(**snapshot.collection.config).reranker
-        subject = _Subject(attempt, snapshot.serving.by_digest(), reranker, self.reduce, self.seed)
+        subject = _Subject(attempt, snapshot.serving.by_digest(), self.reduce, self.seed)
         self._check_count(distinct := len(subject.graph.distinct))
         contextual = subject.contextual_points()
         attempt.checkpoint(0.5)
@@ -122,11 +119,10 @@ class _Subject(Neighbourhoods):
         self,
         attempt: Attempt,
         embedded: Embedded,
-        reranker: AnyReranker,
         reduce: Reduction | None,
         seed: int,
     ) -> None:
-        super().__init__(embedded, reranker)
+        super().__init__(embedded)
         self._attempt, self._reduce, self.seed = attempt, reduce, seed
         self._layout, self.placed = (
             embedded.fit.embedder.layout,

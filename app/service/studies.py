@@ -9,9 +9,8 @@ import numpy as np
 from app.errors import Invalid
 from app.index.graph import Graph
 from app.methods.arrays import Floats, Ints
-from app.methods.learn.links import AXES, diffusion_coordinates, link_matrix
+from app.methods.learn.links import AXES, LINKS, diffusion_coordinates, link_matrix
 from app.methods.parallel import slices
-from app.methods.rerank import AnyReranker
 from app.methods.series import Channel, Series
 from app.methods.views.base import View
 from app.service.analysis import Embedded
@@ -22,20 +21,18 @@ from app.store import series
 from app.store.series import Record
 
 ROWS_PER_BATCH, POINTS_PER_READ = 512, 1_000_000
-# Only the top of each list becomes links, so shallow lists do.
-LINK_DEPTH = 100
 MAX_STARTS = 5
 
 
 class Neighbourhoods:
-    def __init__(self, embedded: Embedded, reranker: AnyReranker) -> None:
+    def __init__(self, embedded: Embedded) -> None:
         fit, self.records, self.vectors = embedded
         self.graph = Graph(fit.frame, self.vectors, fit.embedder.fused_columns)
-        self._reranker, self._coordinates = reranker, dict[int, Floats]()
+        self._coordinates: dict[int, Floats] = {}
 
     def coordinates(self, axes: int = AXES) -> Floats:
         if axes not in self._coordinates:
-            links = link_matrix(self.graph.rankings(self._reranker, LINK_DEPTH))
+            links = link_matrix(self.graph.direct_lists(LINKS + 1))
             self._coordinates[axes] = diffusion_coordinates(links, axes)[self.graph.nodes]
         return self._coordinates[axes]
 
@@ -53,11 +50,10 @@ class StoredStudy(Neighbourhoods):
         self,
         attempt: Attempt,
         embedded: Embedded,
-        reranker: AnyReranker,
         codings: Sequence[Coding],
         seed: int,
     ) -> None:
-        super().__init__(embedded, reranker)
+        super().__init__(embedded)
         self._attempt, self._fit, self._codings = attempt, embedded.fit, codings
         self.count, self.seed = len(self.records), seed
         self.views: Sequence[View] = embedded.fit.embedder.recipe.views

@@ -23,14 +23,14 @@ def test_ridge_matches_scikit_learn_up_to_its_sharpness(width):
 
 
 def test_the_random_field_solves_its_equations():
-    graph, known = links.link_matrix([LISTS]), np.eye(4)[CLASSES] * (np.arange(150) < 12)[:, None]
+    graph, known = links.link_matrix(LISTS), np.eye(4)[CLASSES] * (np.arange(150) < 12)[:, None]
     dense = graph.toarray()
     expected = np.linalg.solve((np.diag(dense.sum(axis=1)) - dense)[12:, 12:], dense[12:] @ known)
     np.testing.assert_allclose(links.harmonic(graph, known)[12:], expected, atol=1e-4)
 
 
 def test_diffusion_coordinates_match_a_dense_decomposition():
-    graph = links.link_matrix([LISTS])
+    graph = links.link_matrix(LISTS)
     scales = graph.sum(axis=1) ** -0.5
     values, vectors = np.linalg.eigh(graph.toarray() * scales * scales[:, None])
     expected = (vectors / (1 - 0.97 * values))[:, -20:]

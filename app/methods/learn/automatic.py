@@ -1,29 +1,26 @@
-"""The default classifier, which picks among the cheap ones by cross-validation."""
+"""The default classifier, which suits itself to the labels and the inputs."""
 
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from app.methods.arrays import Arrays, Floats, nested, unnested
-from app.methods.learn.linear import Design, Linear, view_shares
+from app.methods.learn.linear import Linear
 from app.methods.learn.study import Batch, Classifier, Study, Trained
 from app.methods.learn.trees import Trees
-from app.methods.parallel import parallel_map
 from app.methods.views.summaries import Summaries
 
-LINEAR = {"linear": Linear(method="linear"), "linear_on_graph": Linear(method="linear", context=2)}
+LINEAR = {"linear": Linear(method="linear"), "linear_on_graph": Linear(method="linear", context=8)}
 TREES = Trees(method="trees")
 CANDIDATES: dict[str, Classifier] = {**LINEAR, "trees": TREES}
-# With fewer labels per class, cross-validation is mostly noise, and the graph nearly always wins.
+# With fewer labels per class, the neighbour graph has to carry most of the weight.
 FEW_LABELS = 5
-# Up to this many labelled series, trying each view alone and the graph costs little.
-CHEAP_CHOICE = 1000
 # Trees are cheap up to this many labelled series times classes.
 CHEAP_TREES = 200_000
 
 
 class Automatic(Classifier):
-    """The linear classifier on all views or the best one, with trees where inputs are tabular."""
+    """The linear classifier on all views, with trees where inputs are tabular."""
 
     method: Literal["auto"]
 
@@ -31,9 +28,8 @@ class Automatic(Classifier):
 
     def train(self, study: Study) -> Trained:
         scarce = len(study.labelled) < FEW_LABELS * study.classes
-        name, design = _best_linear(study, scarce)
-        study.checkpoint(0.3)
-        trained, teams = {name: LINEAR[name].train_on(study, design)}, [[name]]
+        name = "linear_on_graph" if scarce else "linear"
+        trained, teams = {name: LINEAR[name].train(study)}, [[name]]
         summarised = any(isinstance(view, Summaries) for view in study.views)
         tabular = summarised or study.batch(study.labelled[:1]).fields.size
         if tabular and not scarce and len(study.labelled) * study.classes <= CHEAP_TREES:
@@ -50,20 +46,6 @@ class Automatic(Classifier):
         found = [CANDIDATES[name].predict(unnested(name, state), batch) for name in chosen(state)]
         mean: Floats = np.mean(found, axis=0)
         return mean
-
-
-def _best_linear(study: Study, scarce: bool) -> tuple[str, Design]:
-    design = Design.of(study, with_context=True)
-    # Leaving out single series would favour whichever view best recognises a group.
-    if scarce or study.grouped or len(study.labelled) > CHEAP_CHOICE:
-        return "linear_on_graph" if scarce else "linear", design
-    choices = [(name, design) for name in LINEAR]
-    if len(shares := view_shares(study)) > 1:
-        choices += parallel_map(
-            lambda n: ("linear", design.of_view(n, shares[n])), range(len(shares))
-        )
-    errors = parallel_map(lambda choice: LINEAR[choice[0]].error(study, choice[1]), choices)
-    return choices[int(np.argmin(errors))]
 
 
 def chosen(state: Arrays) -> list[str]:

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from app.methods.arrays import Arrays, Floats, Ints
+from app.methods.arrays import Arrays, Floats
 from app.methods.learn.ridge import Ridge, decomposed
 from app.methods.learn.study import Batch, Classifier, Study, Trained, cross_validated
 from app.methods.projection import DEVIATION_FLOOR
@@ -25,8 +25,6 @@ class Design(NamedTuple):
     features: Floats
     vectors: Floats
     coordinates: Floats
-    # Where each view's columns start, and then those of the fields.
-    starts: Ints
 
     @classmethod
     def of(cls, study: Study, with_context: bool) -> Self:
@@ -36,10 +34,10 @@ class Design(NamedTuple):
         more = random.permutation(study.count)[: max(0, BASIS_SAMPLE // 4 - len(sample))]
         found = [_blocks(batch) for batch in study.batches(np.append(sample, more))]
         blocks = [np.concatenate(parts) for parts in zip(*found, strict=True)]
-        shares = [*view_shares(study), FIELD_WEIGHT]
+        total = sum(view.weight for view in study.views)
+        shares = [*(view.weight / total for view in study.views), FIELD_WEIGHT]
         gains = np.concatenate([_gains(b, share) for b, share in zip(blocks, shares, strict=True)])
         joined, vectors = np.hstack(blocks), study.batch(np.append(sample, more)).vectors
-        starts = np.cumsum([0, *(block.shape[1] for block in blocks[:-1])])
         del found, blocks
         state = {"centre": np.nan_to_num(_mean(joined)), "gains": gains, "middle": _mean(vectors)}
         state["spread"] = np.sqrt(np.square(vectors - state["middle"]).sum(axis=1).mean()[None])
@@ -53,20 +51,7 @@ class Design(NamedTuple):
         nothing = np.zeros((study.count, 0), np.float32)
         state["coordinates"] = study.coordinates() if with_context else nothing
         placed = _placed(state, study.batch(study.labelled).vectors)
-        return cls(state, features, placed, state["coordinates"][study.labelled], starts)
-
-    def of_view(self, number: int, share: float) -> "Design":
-        """With that view alone, which had `share` of the weight, and the fields."""
-        kept = np.zeros(len(self.state["gains"]), np.float32)
-        kept[self.starts[number] : self.starts[number + 1]], kept[self.starts[-1] :] = (
-            share**-0.5,
-            1,
-        )
-        scaled = self.features @ self.state["basis"][kept > 0].T * kept[kept > 0]
-        axes = decomposed(scaled)[2]
-        basis = np.zeros((len(kept), axes.shape[1]), np.float32)
-        basis[kept > 0] = axes * kept[kept > 0, None]
-        return self._replace(state=self.state | {"basis": basis}, features=scaled @ axes)
+        return cls(state, features, placed, state["coordinates"][study.labelled])
 
 
 class Linear(Classifier):
@@ -80,18 +65,13 @@ class Linear(Classifier):
     takes_fields: ClassVar[bool] = True
 
     def train(self, study: Study) -> Trained:
-        return self.train_on(study, Design.of(study, self.context > 0))
-
-    def error(self, study: Study, design: Design) -> float:
-        return Ridge.fit(self._matrix(design), study.targets, study.classes).error
-
-    def train_on(self, study: Study, design: Design) -> Trained:
-        matrix = self._matrix(design)
+        design = Design.of(study, self.context > 0)
+        matrix = np.hstack([design.features, self._context(design.vectors, design.coordinates)])
         held_out = cross_validated(
             study,
             lambda seen: Ridge.fit(matrix[seen], study.targets[seen], study.classes)(matrix[~seen]),
         )
-        weights, offsets, _ = Ridge.fit(matrix, study.targets, study.classes)
+        weights, offsets = Ridge.fit(matrix, study.targets, study.classes)
         state, width = dict(design.state), design.features.shape[1]
         weights = np.vstack([state.pop("basis") @ weights[:width], weights[width:]])
         return Trained(state | {"weights": weights, "offsets": offsets}, held_out)
@@ -101,16 +81,9 @@ class Linear(Classifier):
         design = np.hstack([_scaled(state, np.hstack(_blocks(batch))), context])
         return Ridge(state["weights"], state["offsets"])(design)
 
-    def _matrix(self, design: Design) -> Floats:
-        return np.hstack([design.features, self._context(design.vectors, design.coordinates)])
-
     def _context(self, vectors: Floats, coordinates: Floats) -> Floats:
-        weighted = [min(1, 2 * self.context) ** 0.5 * vectors, self.context**0.5 * coordinates]
+        weighted = [min(4, 2 * self.context) ** 0.5 * vectors, self.context**0.5 * coordinates]
         return np.hstack(weighted, dtype=np.float32)
-
-
-def view_shares(study: Study) -> list[float]:
-    return [view.weight / sum(view.weight for view in study.views) for view in study.views]
 
 
 def _blocks(batch: Batch) -> list[Floats]:

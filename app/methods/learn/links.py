@@ -1,7 +1,5 @@
 """A collection as a sparse graph of neighbours, and what spreads along it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
@@ -13,16 +11,15 @@ from app.methods.rerank.sparse import Matrix, listed_matrix
 LINKS = 15
 # A link that only one of its ends has counts this much.
 ONE_SIDED = 0.1
-AXES, SPARE_AXES, DAMPING = 64, 16, 0.97
+AXES, SPARE_AXES, DAMPING = 64, 16, 0.99
 ROUNDS, STEPS_PER_ROUND = 6, 10
 TOLERANCE, MAX_STEPS = 1e-6, 1000
 
 
-def link_matrix(rankings: Sequence[Ints]) -> Matrix:
-    """Symmetric, from the leading entries of one or more sets of lists of the same items."""
-    k = min(LINKS, rankings[0].shape[1] - 1)
-    weights = 1 - np.log(np.arange(1, k + 1)) / np.log(k + 1)
-    links: Matrix = sum(listed_matrix(lists[:, 1:], weights) for lists in rankings)
+def link_matrix(lists: Ints) -> Matrix:
+    """Symmetric, from the lists' leading entries."""
+    k = min(LINKS, lists.shape[1] - 1)
+    links = listed_matrix(lists[:, 1:], 1 - np.log(np.arange(1, k + 1)) / np.log(k + 1))
     return links.multiply(links.T).sqrt() + ONE_SIDED * (links + links.T) / 2
 
 

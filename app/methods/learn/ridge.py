@@ -14,8 +14,6 @@ SHARPNESSES = np.geomspace(0.5, 50, 25)
 class Ridge(NamedTuple):
     weights: Floats
     offsets: Floats
-    # The summed squares of its leave-one-out errors.
-    error: float = 0
 
     @classmethod
     def fit(cls, design: Floats, targets: Ints, classes: int) -> Self:
@@ -33,11 +31,11 @@ class Ridge(NamedTuple):
             scores: Floats = wanted - errors / (1 - leverage[:, None])
             return scores
 
-        error, penalty = min((float(np.square(left_out(p) - wanted).sum()), p) for p in PENALTIES)
+        penalty = min(PENALTIES, key=lambda p: np.square(left_out(p) - wanted).sum())
         sharpness = _sharpness(left_out(penalty), wanted)
         weights = right @ (loads * (np.sqrt(variances) / (variances + penalty))[:, None])
         weights = (sharpness * weights).astype(np.float32)
-        return cls(weights, sharpness * shares - centre @ weights, error)
+        return cls(weights, sharpness * shares - centre @ weights)
 
     def __call__(self, design: Floats) -> Floats:
         probabilities: Floats = softmax(design @ self.weights + self.offsets, axis=1)
