@@ -35,7 +35,7 @@ class Server(uvicorn.Server):
     def __init__(self, settings: Settings) -> None:
         app = create_app(settings)
         self._engine: Engine = app.state.engine
-        _tune_interpreter()
+        tune_interpreter()
         config = uvicorn.Config(
             app,
             settings.host,
@@ -76,7 +76,7 @@ def run_worker(settings: Settings) -> None:
         detail = "A worker needs RHYME_DATABASE_URL and RHYME_REDIS_URL. `rhyme serve` has its own."
         raise Invalid("missing_setting", detail)
     engine = _started(settings)
-    _tune_interpreter()
+    tune_interpreter()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: engine.stopping.set())
     lanes, url = work_lanes(engine), settings.redis_url.get_secret_value()
@@ -109,7 +109,7 @@ def _running(engine: Engine, chores: Sequence[Callable[[], None]]) -> Iterator[N
         engine.close()
 
 
-def _tune_interpreter() -> None:
+def tune_interpreter() -> None:
     # A batch allocates many short-lived objects, and each collection walks all the libraries'.
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)

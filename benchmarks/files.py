@@ -19,7 +19,7 @@ from fastapi.testclient import TestClient
 from app.methods.arrays import Floats
 from app.methods.parallel import slices
 from app.methods.series import UNNAMED, Channel, Series
-from app.server import create_app
+from app.server import create_app, tune_interpreter
 from app.service import collections, writing
 from app.settings import Settings
 from benchmarks.data import walks
@@ -32,6 +32,7 @@ READERS: dict[str, Callable[[Path], object]] = {"parquet": pl.read_parquet, "csv
 def ingest_from_memory(rows: Floats, folder: Path) -> float:
     app = create_app(Settings(data_dir=folder))
     engine = app.state.engine
+    tune_interpreter()
 
     def ingest(name: str, rows: Floats) -> None:
         collections.create(engine, name, collections.Choices("plain", None, None, None, None))

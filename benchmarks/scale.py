@@ -20,8 +20,8 @@ from benchmarks.data import walks
 from benchmarks.harness import median_seconds, seconds, server, warm_up
 
 LENGTH, BATCH, QUERIES, WRITES, BULK = 128, 5000, 500, 50, 30_000
-# Between searches, so that a stall counts by how long it lasts.
-PAUSE_SECONDS = 0.01
+# Searches are due at this interval, so a stall also counts against those that it holds up.
+INTERVAL_SECONDS = 0.025
 SEARCHES = [search_body(row) for row in walks(QUERIES, LENGTH, 1).round(6)]
 
 
@@ -63,10 +63,14 @@ def print_busy_latency(client: Client, path: str, count: int) -> None:
     bodies = upsert_bodies(walks(BULK, LENGTH, 3).round(6), BATCH, first=count + WRITES)
 
     def latencies(work: Future[object]) -> list[float]:
-        taken, searches = [], cycle(SEARCHES)
+        taken, searches, due = [], cycle(SEARCHES), time.perf_counter()
         while not work.done():
-            taken.append(seconds(partial(searcher.call, "POST", f"{path}/search", next(searches))))
-            time.sleep(PAUSE_SECONDS)
+            if (early := due - time.perf_counter()) > 0:
+                time.sleep(early)
+                due = time.perf_counter()
+            searcher.call("POST", f"{path}/search", next(searches))
+            taken.append(time.perf_counter() - due)
+            due += INTERVAL_SECONDS
         work.result()
         return taken
 

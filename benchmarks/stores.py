@@ -36,11 +36,12 @@ class Truth:
         # All have one length, so the nearest have the largest products.
         products = (queries[part].astype(np.float32) @ among for part in slices(len(queries), 100))
         tenth = np.concatenate([np.partition(p, -peers.K)[:, -peers.K].copy() for p in products])
+        self._kept = set(np.arange(len(rows))[kept].tolist())
         self._least = tenth - ROUNDING * rows.shape[1]
 
     def recall(self, found: list[list[int]]) -> float:
         cases = zip(found, self._queries, self._least, strict=True)
-        right = sum((self._rows[list(set(ids))] @ q >= least).sum() for ids, q, least in cases)
+        right = sum((self._rows[[*self._kept & {*ids}]] @ q >= low).sum() for ids, q, low in cases)
         return float(right / (peers.K * len(found)))
 
 

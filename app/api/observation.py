@@ -4,6 +4,7 @@ import logging
 import random
 import re
 import time
+from contextlib import suppress
 
 import structlog
 from starlette.datastructures import Headers
@@ -55,4 +56,6 @@ class Observation:
             # Neither headers nor the query are logged: a key may have been put in either.
             fields = {"method": scope["method"], "path": scope["path"], "status": status}
             level = logging.DEBUG if scope["path"] in PROBES else logging.INFO
-            requests.log(level, "Request", **fields, seconds=round(seconds, 5))
+            # As with `logging`, a log that cannot be written is no reason to fail.
+            with suppress(OSError):
+                requests.log(level, "Request", **fields, seconds=round(seconds, 5))

@@ -1,5 +1,6 @@
 """FAISS, which proposes the nearest rows. No other module imports it."""
 
+import math
 from typing import Any
 
 import faiss
@@ -86,7 +87,7 @@ class CandidateIndex:
         _one_thread()
         options: Any = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
         if self._cells:
-            options.nprobe = int(effort * self._cells.to_open(count))
+            options.nprobe = math.ceil(effort * self._cells.to_open(count))
         if allowed is not None:
             # FAISS borrows it, so it must outlive the search.
             selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))

@@ -42,6 +42,12 @@ class Options:
     channels: Sequence[str] = ()
     metric: Metric | None = None
     novelty: bool = False
+    # Raise `NotBrief` instead of fetching more rows than at first.
+    brief: bool = False
+
+
+class NotBrief(Exception):
+    pass
 
 
 class Probe(NamedTuple):
@@ -157,6 +163,8 @@ class Ranking:
     def _widening(self, probe: Probe, found: Nearest, among: Subset) -> Iterator[Nearest]:
         while True:
             yield found
+            if self._options.brief:
+                raise NotBrief
             (found,) = self._nearest([probe.subject], WIDENING * len(found.rows), among)
 
     def _nearest(self, queries: Sequence[Any], count: int, among: Subset) -> list[Nearest]:

@@ -19,6 +19,8 @@ from app.store.generations import Segment
 from app.store.series import Record
 
 KEPT_FILTERS = 16
+# Searches wait while new rows find their anchors, and nearly the nearest serve as well.
+ANCHOR_EFFORT = 0.2
 
 
 class Changes(NamedTuple):
@@ -107,12 +109,10 @@ class Replica:
             return
         built = np.zeros(len(self.vectors), bool)
         built[: self._built] = True
-        nearest, distances = [], []
-        for found in self.vectors.nearest(vectors, 2 * SEEDS, Subset(built), exact=False):
-            order = np.lexsort((found.rows, found.distances))[:SEEDS]
-            nearest.append(found.rows[order])
-            distances.append(found.distances[order])
-        self.context.extend(np.array(nearest), np.array(distances))
+        found = self.vectors.nearest(vectors, SEEDS, Subset(built), False, ANCHOR_EFFORT)
+        pairs = (zip(one.distances.tolist(), one.rows.tolist(), strict=True) for one in found)
+        nearest = np.array([sorted(own)[:SEEDS] for own in pairs])
+        self.context.extend(nearest[..., 1].astype(np.int64), nearest[..., 0])
 
     def _hide(self, key: int) -> None:
         row = self._row_of_key.get(key)

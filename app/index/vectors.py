@@ -78,7 +78,9 @@ class Vectors:
     def distances(self, query: Floats, rows: Ints) -> Floats:
         return euclidean(query, self._vectors.array, rows, 0)
 
-    def nearest(self, queries: Floats, count: int, among: Subset, exact: bool) -> list[Nearest]:
+    def nearest(
+        self, queries: Floats, count: int, among: Subset, exact: bool, effort: float = 1
+    ) -> list[Nearest]:
         """At least `count` rows for each query, or all that there are."""
         share = among.size / max(len(self), 1)
         few = among.size <= 2 * count or share < SELECTIVE
@@ -88,7 +90,7 @@ class Vectors:
 
         def search(part: slice) -> list[Nearest]:
             found, distances, bounds = self._index.search(
-                queries[part], count, self.array, bits, effort=1 / share
+                queries[part], count, self.array, bits, effort / share
             )
             nearest = list(map(Nearest, found, distances, bounds.tolist()))
             for short in (found[:, -1] < 0).nonzero()[0]:

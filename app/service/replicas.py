@@ -31,6 +31,8 @@ class Loaded(NamedTuple):
     replica: Replica
     config: dict[str, Any]
     shapes: ShapeCache
+    # Set once a plain search has run, and so has compiled or loaded its kernels.
+    warm: threading.Event
 
 
 @dataclass
@@ -168,6 +170,7 @@ class Replicas:
             Replica(fit.frame, graph, fit.embedder.dtype, built),
             generation.config,
             ShapeCache(self._database, collection.id, fit.embedder),
+            threading.Event(),
         )
         loaded.replica.apply(_changes(connection, collection, loaded))
         return loaded

@@ -1,10 +1,12 @@
 """Searching: embed the queries in this process, and rank a replica's rows for them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from app.errors import Invalid, Unavailable
-from app.index.ranking import NO_ROW, Hit, Options, Probe, Ranking
+from app.index.ranking import NO_ROW, Hit, NotBrief, Options, Probe, Ranking
 from app.index.replica import Replica
 from app.index.scans import Columns
 from app.limits import MAX_RETURNED_POINTS
@@ -69,14 +71,19 @@ def search_at_once(engine: Engine, name: str, query: Query, options: Options) ->
     if (collection := engine.recent.unchanged(name)) is None:
         return None
     with engine.replicas.at_hand(collection) as loaded:
-        if loaded is None or loaded.replica.vectors.usual_work > BRIEF_WORK:
+        if not (loaded and loaded.warm.is_set()) or loaded.replica.vectors.usual_work > BRIEF_WORK:
             return None
         if isinstance(query, str):
             brief = query in loaded.replica.row_of_id
         else:
             points = sum(len(channel.values) for channel in query.channels)
             brief = not loaded.fit.embedder.encoders and points <= BRIEF_POINTS
-        return _hits(engine, collection, loaded, [query], options)[0][0] if brief else None
+        if brief:
+            with suppress(NotBrief):
+                return _hits(engine, collection, loaded, [query], replace(options, brief=True))[0][
+                    0
+                ]
+    return None
 
 
 def _hits(
@@ -116,6 +123,8 @@ def _hits(
         ]
         ranking = Ranking(replica, options)
         hits = ranking.scanned(scan, probes) if scan else ranking.hits(probes)
+        if not (scan or options.exact or options.conditions or loaded.warm.is_set()):
+            loaded.warm.set()
         return hits, ranking.novelties(probes) if options.novelty else []
 
 

@@ -10,16 +10,23 @@ from typing import Any
 
 from sqlalchemy import Connection, Dialect, Table
 
-ROWS_PER_STATEMENT = 500
+# SQLite keeps each distinct statement with its last values, so there are few, and none is large.
+MOST_ROWS, MOST_BYTES = 512, 1 << 20
 
 
 def insert_rows(
-    connection: Connection, table: Table, columns: tuple[str, ...], rows: Sequence[Sequence[Any]]
+    connection: Connection,
+    table: Table,
+    columns: tuple[str, ...],
+    rows: Sequence[Sequence[Any]],
+    largest: int,
 ) -> None:
-    """The values go to the driver as they are."""
-    for start in range(0, len(rows), ROWS_PER_STATEMENT):
-        part = rows[start : start + ROWS_PER_STATEMENT]
-        statement = _statement(connection.dialect, table, columns, len(part))
+    """The values go to the driver as they are. `largest` is a row's size in bytes, roughly."""
+    most, done = max(1, min(MOST_ROWS, MOST_BYTES // (largest + 1))), 0
+    while left := len(rows) - done:
+        count = 2 ** (min(most, left).bit_length() - 1)
+        part, done = rows[done : done + count], done + count
+        statement = _statement(connection.dialect, table, columns, count)
         connection.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
 
 

@@ -20,7 +20,7 @@ _series = msgspec.msgpack.Decoder(
 
 def encode_series(series: Series) -> bytes:
     channels = [
-        (name, _float_bytes(values), _float_bytes(times), stamps and _spelt(stamps))
+        (name, _float_bytes(values), _float_bytes(times), _spelt(stamps))
         for name, values, times, stamps in series.channels
     ]
     return msgspec.msgpack.encode((channels, _float_bytes(series.vector)))
@@ -56,8 +56,8 @@ def _float_bytes(values: Floats | None) -> bytes | None:
     return None if values is None else values.astype(_FLOAT, copy=False).tobytes()
 
 
-def _spelt(stamps: Sequence[str]) -> Sequence[str] | bool:
-    return isinstance(stamps, UtcStamps) or stamps
+def _spelt(stamps: Sequence[str] | None) -> Sequence[str] | bool | None:
+    return None if stamps is None else isinstance(stamps, UtcStamps) or stamps
 
 
 def _floats(data: bytes | None) -> Floats | None:

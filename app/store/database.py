@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -85,7 +85,7 @@ class Sqlite(Database):
         self._engines = [self._engine]
         # SQLite's own wait for its one writer polls, which is slow and unfair between threads.
         self._writing = threading.Lock()
-        self._kept = threading.local()
+        self._kept: list[Any] = []
         opening = InterProcessLock(file.with_suffix(".lock"))
 
         @event.listens_for(self._engine, "connect", once=True)
@@ -120,11 +120,20 @@ class Sqlite(Database):
     def note_growth(self, before: int, after: int) -> None:
         """SQLite picks the right indexes without statistics."""
 
-    def _shortcut_connection(self) -> AbstractContextManager[Any]:
-        """Each thread keeps one, since borrowing it takes longer than the query."""
-        if not hasattr(self._kept, "connection"):
-            self._kept.connection = self._engine.raw_connection()
-        return nullcontext(self._kept.connection)
+    @contextmanager
+    def _shortcut_connection(self) -> Iterator[Any]:
+        """Kept out of the pool, since borrowing from that takes longer than the query."""
+        try:
+            connection = self._kept.pop()
+        except IndexError:
+            connection = self._engine.raw_connection()
+        yield connection
+        self._kept.append(connection)
+
+    def close(self) -> None:
+        while self._kept:
+            self._kept.pop().close()
+        super().close()
 
     def copy_to(self, file: Path) -> None:
         """A consistent copy, taken while others go on writing."""

@@ -32,7 +32,8 @@ def rows_of(collection_id: int, source: int, piece: int, start: int, data: bytes
 
 
 def add(connection: Connection, rows: list[Any]) -> None:
-    insert_rows(connection, table, tuple(table.c.keys()), rows)
+    largest = max((len(row[-1]) for row in rows), default=0)
+    insert_rows(connection, table, tuple(table.c.keys()), rows, largest)
 
 
 def put(connection: Connection, collection_id: int, source: int, piece: Piece) -> None:

@@ -217,7 +217,8 @@ def add(connection: Connection, collection: Collection, drafts: Sequence[Draft])
     for key, draft in zip(keys, drafts, strict=True):
         rows.append((*same, key, key, *draft[:-1]))
         chunks += pieces.rows_of(collection.id, key, 0, 0, draft.data)
-    insert_rows(connection, table, (*shared, "key", "source", *Draft._fields[:-1]), rows)
+    largest = max((len(draft.metadata) + len(draft.channels) for draft in drafts), default=0)
+    insert_rows(connection, table, (*shared, "key", "source", *Draft._fields[:-1]), rows, largest)
     pieces.add(connection, chunks)
     _count_channels(collection, (draft.channels for draft in drafts), 1)
     collection.next_key = keys.stop
