@@ -45,8 +45,8 @@ export function recording({ name: c }, series, parameters) {
       yaxis: { fixedrange: true },
     };
     // Plotly lets users mark only traces that have markers.
-    const [mode, size] = ["lines+markers", outline.values.length < 100 ? 4 : 0];
-    const trace = { x: outline.offsets, y: outline.values, text: moments, mode, line: { width: 1.2, color: colour(0) }, marker: { size } };
+    const [mode, opacity] = ["lines+markers", outline.values.length < 100 ? 1 : 0];
+    const trace = { x: outline.offsets, y: outline.values, text: moments, mode, line: { width: 1.2, color: colour(0) }, marker: { size: 4, opacity } };
     return plot("The series' values", [trace], layout, { ready: listen });
   }
 
