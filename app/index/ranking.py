@@ -145,10 +145,9 @@ class Ranking:
                 break
             # A row at distance 0 has full affinity, so a bound of 0 rules nothing out.
             if len(rows) == k and bound > 0:
-                unshared = 0.0 if self._context else None
-                if distances[-1] < bound or found_scores[-1] > scores(
-                    bound, self._spread, unshared
-                ):
+                if distances[-1] < bound:
+                    break
+                if found_scores[-1] > scores(bound, self._spread, 0.0 if self._context else None):
                     break
         records: Any = map(self._records.__getitem__, rows.tolist())
         return list(map(Hit, records, found_scores.tolist(), distances.tolist()))

@@ -80,9 +80,10 @@ def search_at_once(engine: Engine, name: str, query: Query, options: Options) ->
             brief = not loaded.fit.embedder.encoders and points <= BRIEF_POINTS
         if brief:
             with suppress(NotBrief):
-                return _hits(engine, collection, loaded, [query], replace(options, brief=True))[0][
-                    0
-                ]
+                (hits,), _ = _hits(
+                    engine, collection, loaded, [query], replace(options, brief=True)
+                )
+                return hits
     return None
 
 

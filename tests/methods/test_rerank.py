@@ -88,6 +88,7 @@ def test_affinities_match_dense_products():
     np.add.at(anchors, (np.arange(42, 48)[:, None], nodes[nearest]), weights)
     seeds, seed_distances = np.array([44, 3, 20]), np.array([0.5, 1.1, 1.2])
     expected = mixture_weights(np.array([0.85 * 1.1, 1.1, 1.2])) @ anchors[seeds] @ rows @ anchors.T
+    expected *= anchors[seeds[0]].sum()
     expected[seeds] = np.maximum(expected[seeds], mixture_weights(seed_distances))
 
     allowed, others = np.arange(48) % 5 > 0, np.array([1, 2, 3, 4, 46, 47])

@@ -140,9 +140,11 @@ def _affinities(
 ) -> tuple[Ints, Floats]:
     negligible = 1e-6
     nodes, rows = [], []
+    # A query beside a new series that the graph knows little about is just as unknown to it.
+    trust = weights[row_starts[seeds[0]] : row_starts[seeds[0] + 1]].sum()
     for s in range(len(seeds)):
         for entry in range(row_starts[seeds[s]], row_starts[seeds[s] + 1]):
-            weight, listed = seed_weights[s] * weights[entry], lists[entries[entry, NODE]]
+            weight, listed = trust * seed_weights[s] * weights[entry], lists[entries[entry, NODE]]
             for rank in range(len(listed) if weight > negligible else 0):
                 if by_node[listed[rank]] == 0:
                     nodes.append(listed[rank])
