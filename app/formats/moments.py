@@ -36,6 +36,9 @@ UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "h": 1 / 3600, 
 EARLIEST = (np.datetime64("1000-01-01") - np.datetime64("1970-01-01")) / np.timedelta64(1, "s")
 DAY = 86_400
 MAX_SPELLINGS = 16
+DATE_NAMES = ("date", "datum", "ds")
+# The starts of 1970 and of 2100.
+SERIAL_DAYS = 25_569, 73_051
 
 
 class Dates:
@@ -98,12 +101,16 @@ class Moments:
         self._of_day = not options.time_format and is_clock(cells)
         self._of_day |= table.sample.column(position).dtype == pl.Duration
         self._numeric = not spelt
-        self.stamped = spelt and not self._of_day
         self._unit = options.time_unit or unit_of(name)
+        self._serial = self._numeric and not self._unit and _is_serial_date(name, cells)
+        self.stamped = self._serial or (spelt and not self._of_day)
 
     def of(self, batch: Batch) -> Floats:
         column = batch.column(self._position)
-        if self._numeric:
+        if self._serial:
+            days = self._numbers.of(batch, [self._position])[0]
+            seconds: Floats = ((days - SERIAL_DAYS[0]) * DAY).round(3)
+        elif self._numeric:
             seconds = self._scaled(self._numbers.of(batch, [self._position])[0])
         elif column.dtype == pl.Duration:
             seconds = column.dt.total_nanoseconds().to_numpy() / 1e9
@@ -162,8 +169,14 @@ def is_clock(cells: pl.Series) -> bool:
 
 def is_compact_date(name: str, cells: pl.Series) -> bool:
     """Eight digits could be a count, and thirteen are milliseconds since 1970."""
-    clock = r"(\d{4}|\d{6})" + "?" * (plain(name) in ("date", "datum", "ds"))
+    clock = r"(\d{4}|\d{6})" + "?" * (plain(name) in DATE_NAMES)
     return bool(len(cells) and cells.str.contains(rf"^(19|20)\d\d[01]\d[0-3]\d{clock}$").all())
+
+
+def _is_serial_date(name: str, cells: pl.Series) -> bool:
+    """A spreadsheet's count of days, which is saved when a date has lost its format."""
+    days = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return plain(name) in (*DATE_NAMES, "datetime") and bool(days.is_between(*SERIAL_DAYS).all())
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

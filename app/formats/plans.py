@@ -1,5 +1,6 @@
 """Decides a table's layout, and what each of its columns is."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -152,7 +153,7 @@ class _Planner(Columns):
                 # Also those that are empty in the sample, or that a bad cell makes look like text.
                 later = range(numbers[0], len(self._names))
                 return [p for p in later if p in rest or self._kinds[p] == "empty"]
-            numbers = self._steps(rest) or numbers
+            numbers = self._in_order(self._steps(rest)) or numbers
         if not numbers:
             raise unclear(
                 "No column holds values. Set `signals`, `separator` or `decimal`.", "signals"
@@ -170,6 +171,16 @@ class _Planner(Columns):
         inner = (p for p in positions if steps[0] < p < steps[-1] and self._kinds[p] != "word")
         ends = [p for p in positions if family == "calendar" and self._plain[p] in DECEMBER]
         return sorted({*steps, *inner, *ends})
+
+    def _in_order(self, steps: list[int]) -> list[int]:
+        """By their numbers, since a table may have been sorted as text: t1, t10, t2."""
+        names = [self._names[p].lower() for p in steps]
+        found = [re.fullmatch(r"([a-z_ ]*)(\d{1,9})", name) for name in names]
+        numbers = {p: int(one[2]) for p, one in zip(steps, found, strict=True) if one}
+        # Lags count back from the present, and a number that repeats goes by its place.
+        if len(set(numbers.values())) < len(steps) or any("lag" in name for name in names):
+            return steps
+        return sorted(steps, key=numbers.__getitem__)
 
     def _family(self, positions: list[int]) -> str | None:
         families = Counter(filter(None, (step_family(self._names[p]) for p in positions)))

@@ -31,6 +31,17 @@ def npy(array):
     [
         ("value\n1,5\n2,5\n", {}, {"data": {"values": [1.5, 2.5]}}),
         ("3\n1\n2\n", {}, {"data": {"values": [3, 1, 2]}}),
+        (
+            "id,t1,t10,t2\na,1,3,2\nb,4,6,5\n",
+            {},
+            {"a": {"values": [1, 2, 3]}, "b": {"values": [4, 5, 6]}},
+        ),
+        ("id,lag3,lag2,lag1\na,1,3,2\n", {}, {"a": {"values": [1, 3, 2]}}),
+        (
+            "Date,value\n45361.3333333333,7\n",
+            {},
+            {"data": {"values": [7], "timestamps": ["2024-03-10T08:00:00Z"]}},
+        ),
         ("ax,ay\n1,2\n3,4\n", {}, {"data": named(ax=[1, 3], ay=[2, 4])}),
         (
             "ax,ay\n1,2\n3,4\n",
@@ -251,7 +262,7 @@ def test_lists_in_parquet_are_signals(sqlite_api):
         ("Serial;123\nDatum;Wert\n13.01.2024;1\n14.01.2024;2\n", {"values": [1, 2]}),
         (f"{EIGHT},x\n{EIGHT},y\n", {"values": ROW}),
         ("Country,2019,2020,2021\na,1,5,3\nb,4,9,6\n", {"values": [1, 5, 3]}),
-        (",2021,2020,2019\na,1,5,3\nb,4,9,6\n", {"values": [3, 5, 1], "times": [2019, 2020, 2021]}),
+        (",2021,2020,2019\na,1,5,3\nb,4,9,6\n", {"values": [3, 5, 1]}),
         ("Datum,101,102\n2024-01-01,1,2\n2024-01-02,3,4\n", {"channels": ["101", "102"]}),
         ("T,RH\n20.5,40\n20.1,41\n20.3,42\n", {"channels": ["T", "RH"]}),
         ("id,Jan,Feb,Mär,Apr,Nov,Dez,Margin\na,1,2,3,4,5,6,7\n", {"values": [1, 2, 3, 4, 5, 6]}),
