@@ -15,7 +15,7 @@ from app.api.metrics import Metrics
 from app.api.problems import problem
 
 log = logging.getLogger(__name__)
-# Straight to structlog, which takes a fifth of the time that `logging` takes for a line.
+# Straight to structlog, which writes a line in a fraction of the time that `logging` takes.
 requests = structlog.get_logger()
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")

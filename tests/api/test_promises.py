@@ -88,6 +88,8 @@ def test_a_new_kind_of_series_is_found_before_the_next_build(sqlite_api):
     collection = sqlite_api.collection(shapes(70, ["sine", "square", "saw"]), preset="fast")
     generation = collection.describe()["generation"]
     collection.upsert(shapes(6, ["spike"]))
+    (query,) = shapes(1, ["spike"], seed=5)
+    assert [hit["label"] for hit in collection.search(query["values"], k=3)] == ["spike"] * 3
     queries = [query["values"] for query in shapes(20, ["spike"], seed=5)]
     reranked, direct = (
         sum(hit["label"] == "spike" for hits in found for hit in hits) / (3 * len(queries))

@@ -33,7 +33,7 @@ def test_diffusion_coordinates_match_a_dense_decomposition():
     graph = links.link_matrix(LISTS)
     scales = graph.sum(axis=1) ** -0.5
     values, vectors = np.linalg.eigh(graph.toarray() * scales * scales[:, None])
-    expected = (vectors / (1 - links.DAMPING * values))[:, -20:]
+    expected = (vectors / (1 - 0.99 * values))[:, -20:]
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
     found = links.diffusion_coordinates(graph, 20)
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
