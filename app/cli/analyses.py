@@ -49,7 +49,8 @@ def classify(
         display.facts(_some(result, "job", "methods", "labels", "labelled") | accuracies)
         display.table(result["items"], ["id", "label", "confidence"], display.SHOWN_ROWS)
 
-    job = given(kind="classify", classifier=method("--method", classifier), write_labels=write)
+    job = given(kind="classify", classifier=method("--method", classifier))
+    job |= {"write_labels": True} if write else {}
     _run(url, collection, job, filter, parameters, output, display.show_json if as_json else show)
 
 
@@ -113,10 +114,8 @@ def _run(
         raise typer.BadParameter("it is not a JSON object", param_hint="--parameters")
     if output and output.exists():
         raise typer.BadParameter(f"{output} exists", param_hint="--output")
-    body, form = (
-        more | job | given(filter=parsed("--filter", filter)),
-        format_of(output) if output else None,
-    )
+    body = more | job | given(filter=parsed("--filter", filter))
+    form = format_of(output) if output else None
     with connected(url) as client:
         started = client.call("POST", f"{path_of(collection)}/jobs", body)
         result = client.follow(started, job["kind"].title())

@@ -152,6 +152,17 @@ class Embedder:
         )
         return features_of(views, states, [panel if one is None else one for one in readings])
 
+    def embed_features(self, batch: Intake, features: Sequence[Floats]) -> Floats:
+        """As `embed`, without computing again what `features` gave for all the views."""
+        panel, waiting = self.layout.panel(batch.gridded), iter(features)
+        parts = [
+            encoder.of_features([next(waiting) for _ in block.positions])
+            if isinstance(encoder, Encoder)
+            else encoder(_panels(block, panel, batch.readings))
+            for block, encoder in zip(self._blocks, self.encoders, strict=True)
+        ]
+        return self._joined(parts)
+
     def embed_series(self, batch: Sequence[Series]) -> Floats:
         parts = slices(len(batch), self.layout.most_at_once)
         return np.concatenate([self.embed(self.layout.intake(batch[part])) for part in parts])

@@ -60,7 +60,9 @@ class Encoder:
         return [self.whitening.matrix.shape[1]]
 
     def __call__(self, panels: Sequence[Floats]) -> Floats:
-        features = features_of(self.views, self.states, panels)
+        return self.of_features(features_of(self.views, self.states, panels))
+
+    def of_features(self, features: Sequence[Floats]) -> Floats:
         return self.whitening(_join(self.views, self.projections, features))
 
 

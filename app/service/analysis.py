@@ -2,9 +2,9 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from pydantic import Field
@@ -13,12 +13,13 @@ from sqlalchemy import Connection
 from app.errors import Invalid
 from app.index.attributes import Attributes, Condition
 from app.index.filters import Filter, conditions_of
-from app.methods.arrays import Floats
+from app.methods.arrays import Floats, Ints
 from app.methods.embedder import Recipe
 from app.methods.parallel import slices
+from app.methods.series import Series
 from app.methods.spec import Spec
 from app.service import results
-from app.service.attempt import Attempt
+from app.service.attempt import Attempt, Interrupted
 from app.service.embedding import BATCH, segment_of
 from app.service.fits import Fit, Sample, sample_records
 from app.service.reading import matching_pages
@@ -29,6 +30,8 @@ from app.store.collections import Collection
 from app.store.series import Record, State
 
 BACKLOG_POLL_SECONDS = 0.2
+ROWS_PER_READ, POINTS_PER_READ = 512, 1_000_000
+MAX_STARTS = 5
 
 
 class Analysis(Spec):
@@ -123,6 +126,28 @@ def stored_vectors(
         live = wanted[rows] == part.keys
         vectors[rows[live]] = part.vectors[live]
     return vectors
+
+
+def stored_series(
+    attempt: Attempt, records: Sequence[Record], rows: Ints
+) -> Iterator[tuple[int, Series | None]]:
+    """In the order given, and a few at a time if they are long. None for one that is gone."""
+    while len(rows):
+        points = np.cumsum([records[row].length for row in rows[:ROWS_PER_READ].tolist()])
+        count = max(1, int(points.searchsorted(POINTS_PER_READ)))
+        now, rows = rows[:count].tolist(), rows[count:]
+        wanted = [records[row] for row in now]
+        with attempt.engine.database.read() as connection:
+            stream = series.embedded_values(connection, attempt.collection_id, wanted)
+            found = {record.source: values for record, values in stream}
+        yield from ((row, found.get(records[row].source)) for row in now)
+
+
+def start_again(attempt: Attempt) -> NoReturn:
+    if attempt.job.attempt >= MAX_STARTS:
+        detail = "Series that the job needs keep being deleted or replaced."
+        raise Invalid("series_changing", detail)
+    raise Interrupted
 
 
 def _wait_for_backlog(attempt: Attempt) -> None:

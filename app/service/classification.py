@@ -8,31 +8,27 @@ from pydantic import Field, model_validator
 from sqlalchemy import Connection
 
 from app.errors import Invalid
-from app.index.attributes import Attributes, field_value
+from app.index.attributes import field_value
 from app.index.novelty import Novelty
 from app.limits import MAX_CLASSES, MAX_FIELDS, MAX_JOB_STEPS, MAX_VIEWS
-from app.methods.arrays import nested
 from app.methods.embedder import Recipe
 from app.methods.intake import RAW_MAX_NUMBERS
 from app.methods.learn import automatic, reports
 from app.methods.learn.classifiers import AnyClassifier
 from app.methods.learn.neighbours import Knn
-from app.methods.learn.study import folds_of
 from app.methods.learn.vitst import Vitst
 from app.methods.metrics import Term
 from app.methods.metrics.comparison import check_steps
-from app.methods.metrics.shapes import ShapeList
 from app.methods.presets import Config
 from app.methods.spec import Text
 from app.methods.views import AnyView
 from app.service.analysis import FilteredAnalysis, Snapshot
 from app.service.attempt import Attempt
 from app.service.contents import check_stored
-from app.service.fields import Coding
 from app.service.fits import check_reranks
 from app.service.models import Model
 from app.service.results import Result
-from app.service.studies import StoredStudy
+from app.service.studies import Plan, StoredStudy
 from app.store import series
 from app.store.collections import Collection
 from app.store.series import Record
@@ -73,23 +69,21 @@ class Classify(FilteredAnalysis):
         records = self.covered(connection, collection)
         lengths = np.array([record.length for record in self._check_labels(records)])
         lengths = lengths.clip(max=RAW_MAX_NUMBERS)
-        steps = sum(term.measure.steps(int(lengths.mean()), lengths) for term in self._forms())
+        steps = sum(term.measure.steps(int(lengths.mean()), lengths) for term in self._terms())
         check_steps(steps * len(records) * len(collection.channels), MAX_JOB_STEPS)
         check_stored(connection, collection, self.views or ())
-        needs_values = isinstance(self.classifier, Vitst) or self._forms()
+        needs_values = isinstance(self.classifier, Vitst) or self._terms()
         if needs_values and not all(record.length for record in records):
             raise Invalid("view_mismatch", "This classifier needs series that have values.")
-        if isinstance(self.classifier, Knn) and self.classifier.rerank:
+        if self._reranks():
             check_reranks(collection.config, "classifier")
 
     def result(self, attempt: Attempt) -> Result:
         study = self._study(attempt)
-        study.progress = attempt.stage(EMBEDDED, TRAINED)
         state, held_out = self.classifier.train(study)
-        replica, labelled = study.reference.replica, np.zeros(study.count, bool)
-        labelled[study.labelled] = True
+        replica = study.reference.replica
         novelty = Novelty.among(replica.vectors, replica.live, replica.digests.array)
-        model = Model(self.classifier, state, study.labels, study.reference, labelled, novelty)
+        model = Model(self.classifier, state, study.labels, study.reference, novelty)
         predicted: dict[str, Record] = {}
 
         def write_back(connection: Connection, collection: Collection) -> None:
@@ -103,13 +97,12 @@ class Classify(FilteredAnalysis):
             ]
             series.relabel(connection, collection, changes)
 
-        chosen = automatic.chosen(state) or [self.classifier.method]
-        summary: dict[str, Any] = {
+        summary = {
             "labels": study.labels,
-            "methods": chosen,
+            "methods": automatic.chosen(state) or [self.classifier.method],
             "labelled": len(study.labelled),
+            "estimate": reports.estimate(held_out, study.targets),
         }
-        summary["estimate"] = reports.estimate(held_out, study.targets)
         items = self._items(attempt, study, model, predicted)
         return Result(items, summary, model.encode(), write_back if self.write_labels else None)
 
@@ -132,41 +125,19 @@ class Classify(FilteredAnalysis):
         snapshot = Snapshot(attempt, self.conditions())
         config, serving = Config(**snapshot.collection.config), snapshot.serving.fit.embedder.recipe
         # Features come from views that see all channels together.
-        fusion = (
-            "none"
-            if serving.fusion == "channels" and self.classifier.takes_fields
-            else serving.fusion
-        )
+        needs_joint = serving.fusion == "channels" and self.classifier.takes_fields
+        fusion = "none" if needs_joint else serving.fusion
         recipe = Recipe(self.views or serving.views, serving.normalize, fusion)
         embedded = snapshot.embedded(recipe, attempt.stage(0, EMBEDDED)).by_digest()
-        labelled = self._check_labels(embedded.records)
-        codings = [Coding.fit(field, labelled) for field in self.fields]
-        study = StoredStudy(attempt, embedded, codings, self.seed)
-        groups = Attributes(labelled).distinct_groups(self.group_by) if self.group_by else None
-        study.grouped = groups is not None
-        study.folds = folds_of(study.targets, groups, self.folds, self.seed)
-        if isinstance(self.classifier, Knn):
-            if self.classifier.rerank:
-                study.reference.graph |= nested("context", study.graph.context(config.reranker))
-            self._keep_shapes(study)
-        return study
+        self._check_labels(embedded.records)
+        reranker = config.reranker if self._reranks() else None
+        plan = Plan(self.seed, self.fields, self.folds, self.group_by, reranker, self._terms())
+        return StoredStudy(attempt, embedded, plan, attempt.stage(EMBEDDED, TRAINED))
 
-    def _keep_shapes(self, study: StoredStudy) -> None:
-        layout, shapes = study.reference.fit.embedder.layout, []
-        for term in self._forms():
-            held = ShapeList(layout, term.form)
-            found = dict(
-                zip(
-                    study.labelled.tolist(),
-                    map(held.shape_of, study.series(study.labelled)),
-                    strict=True,
-                )
-            )
-            held.extend(map(found.get, range(study.count)))
-            shapes.append(held.shapes)
-        study.reference.shapes = shapes
+    def _reranks(self) -> bool:
+        return isinstance(self.classifier, Knn) and self.classifier.rerank
 
-    def _forms(self) -> list[Term]:
+    def _terms(self) -> list[Term]:
         """The terms of the classifier's metric that compare the series themselves."""
         metric = self.classifier.metric if isinstance(self.classifier, Knn) else None
         return [term for term in (metric.terms() if metric else ()) if term.form != "vector"]

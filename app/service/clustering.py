@@ -21,11 +21,11 @@ from app.methods.learn.clusterers import NOISE, AnyClusterer, Contextual, likely
 from app.methods.learn.links import AXES
 from app.methods.learn.reduction import UMAP_NEIGHBOURS, Reduction, principal_components
 from app.methods.spec import Text
-from app.service.analysis import Embedded, FilteredAnalysis, Snapshot
+from app.service.analysis import Embedded, FilteredAnalysis, Snapshot, start_again, stored_series
 from app.service.attempt import Attempt
 from app.service.indicators import indicators
 from app.service.results import Result
-from app.service.studies import Neighbourhoods, start_again, stored_series
+from app.service.studies import Neighbourhoods
 from app.store.collections import Collection
 
 USUAL_CLUSTERS = 10
@@ -116,18 +116,12 @@ class Cluster(FilteredAnalysis):
 
 class _Subject(Neighbourhoods):
     def __init__(
-        self,
-        attempt: Attempt,
-        embedded: Embedded,
-        reduce: Reduction | None,
-        seed: int,
+        self, attempt: Attempt, embedded: Embedded, reduce: Reduction | None, seed: int
     ) -> None:
         super().__init__(embedded)
         self._attempt, self._reduce, self.seed = attempt, reduce, seed
-        self._layout, self.placed = (
-            embedded.fit.embedder.layout,
-            Frame.of(self.vectors).place(self.vectors),
-        )
+        self._layout = embedded.fit.embedder.layout
+        self.placed = Frame.of(self.vectors).place(self.vectors)
 
     def points(self) -> Floats:
         return self._reduced

@@ -12,13 +12,13 @@ from app.limits import MAX_CELLS
 from app.methods.arrays import Floats, Ints
 from app.methods.explore.fourier import Form, Fourier, cell_scores, evenly
 from app.methods.series import Series
-from app.service.analysis import FilteredAnalysis
+from app.service.analysis import POINTS_PER_READ, FilteredAnalysis, stored_series
 from app.service.attempt import Attempt
-from app.service.studies import POINTS_PER_READ, stored_series
 from app.store import collections
 from app.store.collections import Collection
 from app.store.series import Record
 
+# The share of the job's progress at which the series have been read.
 READ = 0.4
 CURVE_POINTS, LEAST_POINTS, MOST_CURVE_NUMBERS = 96, 24, 8_000_000
 
@@ -41,12 +41,11 @@ class Cells(NamedTuple):
         )
         distinct, numbers = np.unique(rows, return_inverse=True)
         found = np.full((len(distinct), len(self.channels), length), np.nan, np.float32)
-        for own, (_, series) in zip(
-            found, stored_series(attempt, self.records, distinct), strict=True
-        ):
-            for channel in series.channels if series else ():
-                if series and channel.name in self.channels:
-                    own[self.channels.index(channel.name)] = evenly(series, channel, length)
+        for number, (_, series) in enumerate(stored_series(attempt, self.records, distinct)):
+            if series is None:
+                continue
+            for channel in (one for one in series.channels if one.name in self.channels):
+                found[number, self.channels.index(channel.name)] = evenly(series, channel, length)
         return found[numbers]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import msgspec
@@ -42,8 +43,11 @@ class Model:
     state: Arrays
     labels: list[str]
     reference: Reference
-    labelled: Mask
     novelty: Novelty
+
+    @cached_property
+    def labelled(self) -> Mask:
+        return np.array([record.label is not None for record in self.reference.records])
 
     def predictions(self, batch: SeriesBatch) -> Iterator[dict[str, Any]]:
         probabilities = self.classifier.predict(self.state, batch).astype(np.float64)
@@ -83,11 +87,7 @@ class Model:
         )
         for number, shapes in enumerate(reference.shapes):
             arrays |= nested(f"shapes{number}", shapes._asdict())
-        arrays |= {
-            "vectors": reference.vectors,
-            "usual": self.novelty.usual,
-            "labelled": self.labelled,
-        }
+        arrays |= {"vectors": reference.vectors, "usual": self.novelty.usual}
         arrays["description"] = np.frombuffer(msgspec.json.encode(description), np.uint8)
         return codec.encode_arrays(arrays)
 
@@ -107,4 +107,4 @@ class Model:
         )
         classifier: Classifier = TypeAdapter(AnyClassifier).validate_python(told.classifier)
         state, novelty = unnested("state", arrays), Novelty(arrays["usual"])
-        return cls(classifier, state, told.labels, reference, arrays["labelled"], novelty)
+        return cls(classifier, state, told.labels, reference, novelty)

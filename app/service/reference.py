@@ -76,6 +76,8 @@ class SeriesBatch:
     def vectors(self) -> Floats:
         if self._stored:
             return self._reference.vectors[self._rows]
+        if self._embedder.encoders:
+            return self._embedder.embed_features(self._intake, self._features)
         return self._embedder.embed(self._intake)
 
     @cached_property
@@ -83,9 +85,11 @@ class SeriesBatch:
         return table_of(self._reference.codings, self._records)
 
     def features(self, widest: float = np.inf) -> list[Floats]:
-        if self._embedder.encoders:
+        if not self._embedder.encoders:
+            return [self._reference.fit.frame.place(self.vectors)] if widest == np.inf else []
+        if self._stored:
             return self._embedder.features(self._intake, widest)
-        return [self._reference.fit.frame.place(self.vectors)] if widest == np.inf else []
+        return [block for block in self._features if block.shape[1] <= widest]
 
     def inputs(self, view: View) -> Floats:
         layout = self._embedder.layout
@@ -124,6 +128,11 @@ class SeriesBatch:
             return [[vector[None]] for vector in self.vectors]
         forms = [ShapeList(self._embedder.layout, term.form) for term in metric.terms()]
         return [[form.shape_of(one) for form in forms] for one in self._series()]
+
+    @cached_property
+    def _features(self) -> list[Floats]:
+        """A new series needs them all, for its vector."""
+        return self._embedder.features(self._intake, np.inf)
 
     @cached_property
     def _intake(self) -> Intake:

@@ -1,27 +1,28 @@
 """A job's series with their neighbour graph, as classifiers and clusterers take them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from typing import NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import Invalid
+from app.index.attributes import Attributes
 from app.index.graph import Graph
-from app.methods.arrays import Floats, Ints
+from app.methods.arrays import Floats, Ints, nested
 from app.methods.learn.links import AXES, LINKS, diffusion_coordinates, link_matrix
+from app.methods.learn.study import folds_of
+from app.methods.metrics import Term
+from app.methods.metrics.shapes import ShapeList, Shapes
 from app.methods.parallel import slices
+from app.methods.rerank import AnyReranker
 from app.methods.series import Channel, Series
 from app.methods.views.base import View
-from app.service.analysis import Embedded
-from app.service.attempt import Attempt, Interrupted
+from app.service.analysis import Embedded, start_again, stored_series
+from app.service.attempt import Attempt
 from app.service.fields import Coding
 from app.service.reference import Reference, SeriesBatch, bare_record
-from app.store import series
 from app.store.series import Record
 
-ROWS_PER_BATCH, POINTS_PER_READ = 512, 1_000_000
-MAX_STARTS = 5
+ROWS_PER_BATCH = 512
 
 
 class Neighbourhoods:
@@ -40,39 +41,46 @@ class Neighbourhoods:
         return self.graph.nodes, *self.graph.direct(depth)
 
 
+class Plan(NamedTuple):
+    seed: int
+    fields: Sequence[str]
+    folds: int
+    group_by: str | None
+    # What the classifier's searches need: re-ranked lists, or the series as a metric takes them.
+    reranker: AnyReranker | None
+    terms: Sequence[Term]
+
+
 class StoredStudy(Neighbourhoods):
     """Rows are in order of digest, so that nothing depends on ids or on the order of arrival."""
 
-    folds: Ints
-    grouped: bool
-
     def __init__(
-        self,
-        attempt: Attempt,
-        embedded: Embedded,
-        codings: Sequence[Coding],
-        seed: int,
+        self, attempt: Attempt, embedded: Embedded, plan: Plan, progress: Callable[[float], None]
     ) -> None:
         super().__init__(embedded)
-        self._attempt, self._fit, self._codings = attempt, embedded.fit, codings
-        self.count, self.seed = len(self.records), seed
-        self.views: Sequence[View] = embedded.fit.embedder.recipe.views
+        self._attempt, self._embedder, self._progress = attempt, embedded.fit.embedder, progress
+        self.count, self.seed = len(self.records), plan.seed
+        self.views: Sequence[View] = self._embedder.recipe.views
         self.labelled = np.flatnonzero([record.own_label is not None for record in self.records])
-        given = [self.records[row].label or "" for row in self.labelled]
-        self.labels = sorted(set(given))
-        numbers = {label: number for number, label in enumerate(self.labels)}
-        self.classes, self.targets = (
-            len(numbers),
-            np.array([numbers[label] for label in given], int),
+        known = [self.records[row] for row in self.labelled]
+        labels, self.targets = np.unique(
+            np.array([record.label for record in known], object), return_inverse=True
         )
-        self.progress: Callable[[float], None] = attempt.checkpoint
+        self.labels: list[str] = labels.tolist()
+        self.classes, self.grouped = len(labels), plan.group_by is not None
+        groups = Attributes(known).distinct_groups(plan.group_by) if self.grouped else None
+        self.folds = folds_of(self.targets, groups, plan.folds, plan.seed)
         # The rows whose series were deleted or replaced while the job ran.
         self.gone: set[int] = set()
-
-    @cached_property
-    def reference(self) -> Reference:
-        records = [bare_record(n, r.id, r.own_label, r.digest) for n, r in enumerate(self.records)]
-        return Reference(self._fit, records, self.vectors, self.graph.cell_arrays(), self._codings)
+        context = self.graph.context(plan.reranker) if plan.reranker else {}
+        self.reference = Reference(
+            embedded.fit,
+            [bare_record(n, r.id, r.own_label, r.digest) for n, r in enumerate(self.records)],
+            self.vectors,
+            self.graph.cell_arrays() | nested("context", context),
+            [Coding.fit(field, known) for field in plan.fields],
+            [self._labelled_shapes(term) for term in plan.terms],
+        )
 
     def batch(self, rows: Ints) -> SeriesBatch:
         records = [self.records[row] for row in rows.tolist()]
@@ -84,13 +92,13 @@ class StoredStudy(Neighbourhoods):
             yield self.batch(rows[part])
 
     def parts(self, count: int) -> list[slice]:
-        return slices(count, min(ROWS_PER_BATCH, self._fit.embedder.layout.most_at_once))
+        return slices(count, min(ROWS_PER_BATCH, self._embedder.layout.most_at_once))
 
     def checkpoint(self, share: float | None = None) -> None:
         if share is None:
             self._attempt.checkpoint(self._attempt.progress)
         else:
-            self.progress(share)
+            self._progress(share)
 
     def series(self, rows: Ints) -> Iterator[Series]:
         """A labelled series that is gone cannot be learned from, so then the job starts again."""
@@ -101,30 +109,12 @@ class StoredStudy(Neighbourhoods):
                 self.gone.add(row)
             yield values or _blank(self.records[row])
 
-
-def start_again(attempt: Attempt) -> NoReturn:
-    if attempt.job.attempt >= MAX_STARTS:
-        raise Invalid(
-            "series_changing", "Series that the job needs keep being deleted or replaced."
-        )
-    raise Interrupted
-
-
-def stored_series(
-    attempt: Attempt, records: Sequence[Record], rows: Ints
-) -> Iterator[tuple[int, Series | None]]:
-    """In the order given, and a few at a time if they are long. None for one that is gone."""
-    waiting = rows.tolist()
-    while waiting:
-        points = np.cumsum([records[row].length for row in waiting[:ROWS_PER_BATCH]])
-        count = max(1, int(points.searchsorted(POINTS_PER_READ)))
-        now, waiting = waiting[:count], waiting[count:]
-        with attempt.engine.database.read() as connection:
-            stream = series.embedded_values(
-                connection, attempt.collection_id, [records[r] for r in now]
-            )
-            found = {record.source: values for record, values in stream}
-        yield from ((row, found.get(records[row].source)) for row in now)
+    def _labelled_shapes(self, term: Term) -> Shapes:
+        held = ShapeList(self._embedder.layout, term.form)
+        shapes = map(held.shape_of, self.series(self.labelled))
+        by_row = dict(zip(self.labelled.tolist(), shapes, strict=True))
+        held.extend(map(by_row.get, range(self.count)))
+        return held.shapes
 
 
 def _blank(record: Record) -> Series:

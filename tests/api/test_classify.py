@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.client import ids
-from tests.support.data import records, shapes, walks
+from tests.support.data import records, shapes, walks, with_channels
 
 LABELLED, HIDDEN, NEW = shapes(8), shapes(15, seed=1), shapes(3, seed=2)
 UNLABELLED = [series | {"label": None} for series in HIDDEN]
@@ -114,6 +114,34 @@ def test_fields_are_used_only_when_named_and_folds_can_follow_a_group(sqlite_api
         twins = [series[0], series[0] | {"metadata": series[6]["metadata"]}]
         cold, hot = (item["probabilities"]["1"] for item in predict(collection, twins))
         assert hot > cold + 0.1
+
+
+def test_confidence_about_a_new_group_is_as_low_as_its_accuracy(sqlite_api):
+    """Each machine has its own shape, which says nothing about another machine's label."""
+    rows = walks(40).repeat(4, axis=0) + 0.05 * walks(160, seed=1)
+    series = [
+        one | {"label": str(n // 4 % 2), "metadata": {"machine": n // 4}}
+        for n, one in enumerate(records(rows))
+    ]
+    collection, confidences = sqlite_api.collection(series, preset="plain"), []
+    for group_by in (None, "machine"):
+        collection.run("classify", group_by=group_by)
+        items = predict(collection, records(walks(40, seed=2)))
+        confidences.append(np.mean([item["confidence"] for item in items]))
+    assert confidences[0] > 0.8 > 0.6 > confidences[1]
+
+
+@pytest.mark.parametrize("fusion", ["none", "views"])
+def test_a_copy_of_a_series_with_channels_gets_its_vector(sqlite_api, fusion):
+    series = [
+        with_channels(f"s{n}", str(n % 2), a=a, b=b)
+        for n, (a, b) in enumerate(walks(24).reshape(12, 2, -1))
+    ]
+    collection = sqlite_api.collection(series, views=VIEWS, fusion=fusion)
+    collection.run("classify")
+    body = {"queries": [{"channels": series[5]["channels"]}]}
+    (item,) = collection.call("POST", "/classify", body)["items"]
+    assert item["evidence"][0] == {"id": "s5", "label": "1", "distance": pytest.approx(0, abs=1e-3)}
 
 
 def test_a_filter_and_a_seed_settle_the_result(collection):

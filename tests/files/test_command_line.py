@@ -37,6 +37,7 @@ def test_from_a_file_to_hits_labels_clusters_and_back(run, tmp_path):
     assert run(f"search -c cli-1 --inside --values={pattern} --json")["hits"][0]["start"] == 5
     assert "sine" in run("classify -c cli-1 --method knn --write -o labels.csv")
     assert "[red]x,sine" in (tmp_path / "labels.csv").read_text()
+    run("classify -c cli-1 --parameters", '{"write_labels": true, "min_confidence": 0.1}')
     assert run("cluster -c cli-1 --clusters 2 --json")["ari"] == 1
     assert "medoid" in run("cluster -c cli-1 --method kmeans")
     assert "rdpac" in run("evaluate -c cli-1 --parameters", '{"rerankers": [{"method": "rdpac"}]}')

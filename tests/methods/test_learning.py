@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.linear_model import RidgeCV
 
 from app.methods.learn import links, ridge
@@ -20,6 +21,13 @@ def test_ridge_matches_scikit_learn_up_to_its_sharpness(width):
     np.testing.assert_allclose(
         found / np.abs(found).max(), expected / np.abs(expected).max(), atol=1e-3
     )
+
+
+def test_a_few_rows_are_not_penalised_until_they_are_forgotten():
+    design = (np.random.default_rng(0).normal(size=(6, 400)) / 20).astype(np.float32)
+    targets = np.arange(6) % 3
+    logits = ridge.Ridge.fit(design, targets, 3).logits(design)
+    assert softmax(logits, axis=1)[np.arange(6), targets].min() > 0.4
 
 
 def test_the_random_field_solves_its_equations():

@@ -184,7 +184,7 @@ def k_means(points: Floats, count: int, seed: int) -> Ints:
     from sklearn.cluster import KMeans as Model
 
     random = np.random.default_rng(seed)
-    sample = random.permutation(points)[: max(START_SAMPLE, 20 * count)]
+    sample = points[random.permutation(len(points))[: max(START_SAMPLE, 20 * count)]]
     seeds = random.integers(2**31, size=STARTS).tolist()
     starts = parallel_map(lambda one: Model(count, n_init=1, random_state=one).fit(sample), seeds)
     centres = min(starts, key=lambda model: model.inertia_).cluster_centers_

@@ -1,12 +1,13 @@
 """A linear classifier on all the features of the views."""
 
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import softmax
 
-from app.methods.arrays import Arrays, Floats
-from app.methods.learn.ridge import Ridge, decomposed
+from app.methods.arrays import Arrays, Floats, Mask
+from app.methods.learn.ridge import Ridge, calibrating_factor, decomposed
 from app.methods.learn.study import Batch, Classifier, Study, Trained, cross_validated
 from app.methods.projection import DEVIATION_FLOOR
 
@@ -16,42 +17,7 @@ DESIGN_NUMBERS = 32_000_000
 # In deviations of the collection's spread, so that one wild series cannot decide the fit.
 LIMIT = 1e3
 FIELD_WEIGHT = 0.3
-
-
-class Design(NamedTuple):
-    """The labelled series in three blocks, and what it takes to bring other series there."""
-
-    state: Arrays
-    features: Floats
-    vectors: Floats
-    coordinates: Floats
-
-    @classmethod
-    def of(cls, study: Study, with_context: bool) -> Self:
-        random = np.random.default_rng(study.seed)
-        sample = random.permutation(study.labelled)[:BASIS_SAMPLE]
-        # With few labels, unlabelled series help to measure each feature's spread.
-        more = random.permutation(study.count)[: max(0, BASIS_SAMPLE // 4 - len(sample))]
-        found = [_blocks(batch) for batch in study.batches(np.append(sample, more))]
-        blocks = [np.concatenate(parts) for parts in zip(*found, strict=True)]
-        total = sum(view.weight for view in study.views)
-        shares = [*(view.weight / total for view in study.views), FIELD_WEIGHT]
-        gains = np.concatenate([_gains(b, share) for b, share in zip(blocks, shares, strict=True)])
-        joined, vectors = np.hstack(blocks), study.batch(np.append(sample, more)).vectors
-        del found, blocks
-        state = {"centre": np.nan_to_num(_mean(joined)), "gains": gains, "middle": _mean(vectors)}
-        state["spread"] = np.sqrt(np.square(vectors - state["middle"]).sum(axis=1).mean()[None])
-        scaled = _scaled(state, joined[: len(sample)])
-        basis = state["basis"] = decomposed(scaled)[2][:, -DESIGN_NUMBERS // len(study.labelled) :]
-        if len(sample) == len(study.labelled):
-            features = (scaled @ basis)[sample.argsort()]
-        else:
-            parts = (_scaled(state, np.hstack(_blocks(b))) for b in study.batches(study.labelled))
-            features = np.concatenate([part @ basis for part in parts])
-        nothing = np.zeros((study.count, 0), np.float32)
-        state["coordinates"] = study.coordinates() if with_context else nothing
-        placed = _placed(state, study.batch(study.labelled).vectors)
-        return cls(state, features, placed, state["coordinates"][study.labelled])
+TEMPERINGS = np.geomspace(0.01, 1, 25)
 
 
 class Linear(Classifier):
@@ -65,25 +31,65 @@ class Linear(Classifier):
     takes_fields: ClassVar[bool] = True
 
     def train(self, study: Study) -> Trained:
-        design = Design.of(study, self.context > 0)
-        matrix = np.hstack([design.features, self._context(design.vectors, design.coordinates)])
-        held_out = cross_validated(
-            study,
-            lambda seen: Ridge.fit(matrix[seen], study.targets[seen], study.classes)(matrix[~seen]),
-        )
-        weights, offsets = Ridge.fit(matrix, study.targets, study.classes)
-        state, width = dict(design.state), design.features.shape[1]
-        weights = np.vstack([state.pop("basis") @ weights[:width], weights[width:]])
-        return Trained(state | {"weights": weights, "offsets": offsets}, held_out)
+        state, basis, features = _reduced_features(study)
+        nothing = np.zeros((study.count, 0), np.float32)
+        state["coordinates"] = study.coordinates() if self.context else nothing
+        design = np.hstack([features, self._context(state, study.batch(study.labelled))])
+
+        def others(seen: Mask) -> Floats:
+            return Ridge.fit(design[seen], study.targets[seen], study.classes).logits(design[~seen])
+
+        logits = cross_validated(study, others)
+        tempering = _tempering(study, logits)
+        weights, offsets = Ridge.fit(design, study.targets, study.classes)
+        width = features.shape[1]
+        state["weights"] = tempering * np.vstack([basis @ weights[:width], weights[width:]])
+        state["offsets"] = tempering * offsets
+        return Trained(state, softmax(tempering * logits, axis=1))
 
     def predict(self, state: Arrays, batch: Batch) -> Floats:
-        context = self._context(_placed(state, batch.vectors), batch.carried(state["coordinates"]))
-        design = np.hstack([_scaled(state, np.hstack(_blocks(batch))), context])
-        return Ridge(state["weights"], state["offsets"])(design)
+        design = np.hstack([_scaled(state, np.hstack(_blocks(batch))), self._context(state, batch)])
+        logits = Ridge(state["weights"], state["offsets"]).logits(design)
+        probabilities: Floats = softmax(logits, axis=1)
+        return probabilities
 
-    def _context(self, vectors: Floats, coordinates: Floats) -> Floats:
+    def _context(self, state: Arrays, batch: Batch) -> Floats:
+        placed = (batch.vectors - state["middle"]) / (state["spread"].item() or 1)
+        vectors, coordinates = placed.clip(-LIMIT, LIMIT), batch.carried(state["coordinates"])
         weighted = [min(4, 2 * self.context) ** 0.5 * vectors, self.context**0.5 * coordinates]
         return np.hstack(weighted, dtype=np.float32)
+
+
+def _reduced_features(study: Study) -> tuple[Arrays, Floats, Floats]:
+    """The scales of features and vectors, a basis, and the labelled series' features in it."""
+    random = np.random.default_rng(study.seed)
+    sample = random.permutation(study.labelled)[:BASIS_SAMPLE]
+    # With few labels, unlabelled series help to measure each feature's spread.
+    more = random.permutation(study.count)[: max(0, BASIS_SAMPLE // 4 - len(sample))]
+    rows = np.append(sample, more)
+    found = [_blocks(batch) for batch in study.batches(rows)]
+    blocks = [np.concatenate(parts) for parts in zip(*found, strict=True)]
+    total = sum(view.weight for view in study.views)
+    shares = [*(view.weight / total for view in study.views), FIELD_WEIGHT]
+    gains = np.concatenate([_gains(b, share) for b, share in zip(blocks, shares, strict=True)])
+    joined, vectors = np.hstack(blocks), study.batch(rows).vectors
+    del found, blocks
+    state = {"centre": _mean(joined), "gains": gains, "middle": _mean(vectors)}
+    state["spread"] = np.sqrt(np.square(vectors - state["middle"]).sum(axis=1).mean()[None])
+    scaled = _scaled(state, joined[: len(sample)])
+    basis = decomposed(scaled)[2][:, -DESIGN_NUMBERS // len(study.labelled) :]
+    if len(sample) == len(study.labelled):
+        return state, basis, (scaled @ basis)[sample.argsort()]
+    parts = (_scaled(state, np.hstack(_blocks(b))) for b in study.batches(study.labelled))
+    return state, basis, np.concatenate([part @ basis for part in parts])
+
+
+def _tempering(study: Study, logits: Floats) -> float:
+    """The ridge calibrates on single series, which are easier than a whole new group."""
+    held = study.folds >= 0
+    if not (study.grouped and held.any()):
+        return 1
+    return calibrating_factor(logits[held], np.eye(study.classes)[study.targets[held]], TEMPERINGS)
 
 
 def _blocks(batch: Batch) -> list[Floats]:
@@ -109,8 +115,3 @@ def _gains(block: Floats, share: float) -> Floats:
 def _scaled(state: Arrays, features: Floats) -> Floats:
     scaled = (features - state["centre"]) * state["gains"]
     return np.nan_to_num(scaled.clip(-LIMIT, LIMIT, out=scaled), copy=False)
-
-
-def _placed(state: Arrays, vectors: Floats) -> Floats:
-    placed: Floats = (vectors - state["middle"]) / (state["spread"].item() or 1)
-    return placed.clip(-LIMIT, LIMIT)

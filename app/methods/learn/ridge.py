@@ -3,11 +3,13 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from app.methods.arrays import Floats, Ints
 
 PENALTIES = np.logspace(-3, 1, 9)
+# Leaving out one of a few rows unbalances the classes, which makes any fit look worse than none.
+MOST_PENALTY_PER_ROW = 0.1
 SHARPNESSES = np.geomspace(0.5, 50, 25)
 
 
@@ -31,15 +33,15 @@ class Ridge(NamedTuple):
             scores: Floats = wanted - errors / (1 - leverage[:, None])
             return scores
 
-        penalty = min(PENALTIES, key=lambda p: np.square(left_out(p) - wanted).sum())
-        sharpness = _sharpness(left_out(penalty), wanted)
+        penalties = PENALTIES[MOST_PENALTY_PER_ROW * len(design) >= PENALTIES]
+        penalty = min(penalties, key=lambda p: np.square(left_out(p) - wanted).sum())
+        sharpness = calibrating_factor(left_out(penalty), wanted, SHARPNESSES)
         weights = right @ (loads * (np.sqrt(variances) / (variances + penalty))[:, None])
         weights = (sharpness * weights).astype(np.float32)
         return cls(weights, sharpness * shares - centre @ weights)
 
-    def __call__(self, design: Floats) -> Floats:
-        probabilities: Floats = softmax(design @ self.weights + self.offsets, axis=1)
-        return probabilities
+    def logits(self, design: Floats) -> Floats:
+        return design @ self.weights + self.offsets
 
 
 def decomposed(matrix: Floats) -> tuple[Floats, Floats, Floats]:
@@ -53,8 +55,11 @@ def decomposed(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     return matrix @ (right / np.sqrt(variances).astype(np.float32)), variances, right
 
 
-def _sharpness(scores: Floats, wanted: Floats) -> float:
-    """Targets are softened as Platt's are, so a few easy examples do not give certainty."""
+def calibrating_factor(scores: Floats, wanted: Floats, factors: Floats) -> float:
+    """The factor that makes the best logits of held-out scores.
+
+    Targets are softened as Platt's are, so a few easy examples do not give certainty.
+    """
     doubt = 1 / (wanted @ wanted.sum(axis=0) + 2)[:, None]
     softened = wanted * (1 - doubt) + doubt / wanted.shape[1]
-    return float(max(SHARPNESSES, key=lambda s: (softened * log_softmax(s * scores, axis=1)).sum()))
+    return float(max(factors, key=lambda f: (softened * log_softmax(f * scores, axis=1)).sum()))

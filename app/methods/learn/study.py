@@ -47,6 +47,7 @@ class Study(Protocol):
     targets: Ints
     # For each labelled row, the fold in which it is held out, or -1 for none.
     folds: Ints
+    # Whether the folds follow groups of series, such as machines or patients.
     grouped: bool
     seed: int
     views: Sequence[View]
@@ -88,7 +89,7 @@ class Classifier(Spec):
 
 
 def cross_validated(study: Study, predict: Callable[[Mask], Floats]) -> Floats:
-    """`predict` takes the labelled rows to learn from, and gives the others' probabilities."""
+    """`predict` takes the labelled rows to learn from, and gives a row for each of the others."""
     held_out = np.full((len(study.targets), study.classes), np.nan)
 
     def hold_out(fold: int) -> None:

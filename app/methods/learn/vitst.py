@@ -38,14 +38,10 @@ class Vitst(Classifier):
         """One fold is held out. It picks the epoch, so its estimate is a little hopeful."""
         from app.methods.learn import tuning
 
-        if (
-            study.batch(study.labelled[:1]).inputs(self.view).nbytes * len(study.labelled)
-            > MAX_READING_BYTES
-        ):
-            detail = (
-                "So many labelled series are too many to fine-tune on. Use `linear` or a filter."
-            )
-            raise Invalid("limit_exceeded", detail, field="method")
+        each = study.batch(study.labelled[:1]).inputs(self.view).nbytes
+        if len(study.labelled) > (most := MAX_READING_BYTES // each):
+            detail = f"Fine-tuning takes at most {most} such labelled series. `linear` takes more."
+            raise Invalid("limit_exceeded", detail, field="classifier")
         readings = np.concatenate(
             [batch.inputs(self.view) for batch in study.batches(study.labelled)]
         )
