@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Invalid
-from app.formats.moments import is_clock, is_compact_date
+from app.formats.moments import is_clock, is_compact_date, is_serial_date
 from app.formats.options import Layout
 from app.formats.tables import Table
 from app.formats.vocabulary import ROLES, plain, step_family
@@ -34,11 +34,11 @@ class Columns:
         )
         table.source.note(ignore=given.get("ignore"))
         taken = {*self._stated.values(), *self._signals, *self._metadata, *ignored}
-        self._free = [
-            p
-            for p, name in enumerate(self._names)
-            if p not in taken and not (self._kinds[p] == "empty" and not (name and table.headed))
-        ]
+        others = [p for p in range(len(self._names)) if p not in taken]
+        self._blank = {
+            p for p in others if self._kinds[p] == "empty" and not (self._names[p] and table.headed)
+        }
+        self._free = [p for p in others if p not in self._blank]
         self._time = self._stated["time"] if "time" in self._stated else self._find_time()
 
     def take(self, role: str, layout: Layout) -> int | None:
@@ -48,10 +48,10 @@ class Columns:
 
     def date_and_clock(self, time: int) -> tuple[int, int | None]:
         """Where the day and the time of day have a column each."""
-        both = [p for p in (time, *self._free) if self._kinds[p] == "time" or self._is_day(p)]
-        day = next((p for p in both if self._is_day(p)), None)
-        clock = next((p for p in both if is_clock(self._some(p))), None)
-        return (day, clock) if day is not None and time in (day, clock) else (time, None)
+        if (day := next(filter(self._is_day, (time, *self._free)), None)) is None:
+            return time, None
+        clock = next((p for p in (time, *self._free) if self._is_clock(p, day)), None)
+        return (day, clock) if time in (day, clock) else (time, None)
 
     def is_index(self, position: int) -> bool:
         """What pandas, R and databases number the rows with."""
@@ -135,13 +135,19 @@ class Columns:
         return bool(re.search(r"(^|[ _])(?i:id)$|[a-z](Id|ID)$", self._names[position]))
 
     def _is_day(self, position: int) -> bool:
-        cells = self._some(position)
+        name, cells = self._names[position], self._table.first_cells(position)
+        if is_serial_date(name, cells):
+            return not (self._numbers_in(position) % 1).any()
         spelt = self._kinds[position] == "time" and not cells.str.contains(":").any()
-        return spelt or is_compact_date(self._names[position], cells)
+        return spelt or is_compact_date(name, cells)
 
-    def _some(self, position: int) -> pl.Series:
-        sample = self._table.sample
-        return sample._replace(frame=sample.frame.head(20)).text(position).drop_nulls()
+    def _is_clock(self, position: int, day: int) -> bool:
+        """Beside a spreadsheet's count of days, the time of day may be a part of 1."""
+        cells = self._table.first_cells
+        if self._kinds[position] == "number" and self._names[position].lower() in ("time", "zeit"):
+            parts = self._numbers_in(position)
+            return is_serial_date(self._names[day], cells(day)) and bool((parts < 1).all())
+        return self._kinds[position] == "time" and is_clock(cells(position))
 
     def _numbers_in(self, position: int) -> Floats:
         cells = self._table.sample.text(position).str.replace(",", ".")

@@ -108,7 +108,7 @@ class Delimited(Table):
         dropped = [not any(row) or list(row) == self.names for row in cells.iter_rows()]
         kept = np.ones(len(first), bool)
         kept[suspects.to_numpy()] = np.logical_not(dropped)
-        return Batch(batch.frame.filter(kept), batch.numbers[kept], batch.unit)
+        return batch.only(kept)
 
     @staticmethod
     def _check_width(width: int) -> None:

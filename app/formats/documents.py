@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import msgspec
@@ -81,9 +81,9 @@ def _channel(given: dict[str, Any]) -> Channel:
             raise ValueError("give times or timestamps, not both")
         times = _numbers("times", given["times"])
     elif stamps is not None:
-        spelt = [s.isoformat() if isinstance(s, date | datetime) else s for s in stamps]
+        spelt = [s.isoformat() if isinstance(s, date) else s for s in stamps]
         times = np.array(list(map(seconds_of, msgspec.convert(spelt, list[str]))))
-        stamps = stamps_of(times, spelt)
+        stamps = stamps_of(times, spelt) if spelt else None
     if times is not None and len(times) != len(values):
         raise ValueError(f"it has {len(values)} values but {len(times)} times")
     name = given.get("name")

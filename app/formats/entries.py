@@ -38,6 +38,7 @@ class Report:
     repeated_times: int = 0
     # Points after a recording's last whole window, in empty windows, or in no segment.
     points_left_out: int = 0
+    skipped_totals: int = 0
 
     def order_of(self, times: Floats) -> Ints | slice:
         """What sorts a channel by time. Counts what was amiss."""

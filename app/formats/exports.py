@@ -105,25 +105,11 @@ def _csv(names: list[str], frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
         yield buffer.getvalue()
 
 
-class _Outlet(io.RawIOBase):
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._parts.append(bytes(data))
-        return len(self._parts[-1])
-
-    def drained(self) -> bytes:
-        parts, self._parts = self._parts, []
-        return b"".join(parts)
-
-
 def _parquet(schema: pa.Schema, pages: Iterable[Page]) -> Iterator[bytes]:
-    with pq.ParquetWriter(outlet := _Outlet(), schema, use_dictionary=False) as writer:
+    # The writer counts its own position, so the buffer can be emptied under it.
+    with pq.ParquetWriter(buffer := io.BytesIO(), schema, use_dictionary=False) as writer:
         for page in pages:
             writer.write_batch(pa.RecordBatch.from_pylist(page, schema))
-            yield outlet.drained()
-    yield outlet.drained()
+            yield buffer.getvalue()
+            buffer.truncate(buffer.seek(0))
+    yield buffer.getvalue()

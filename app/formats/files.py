@@ -37,7 +37,7 @@ _LAYOUTS = {
     "positions": series_of_positions,
 }
 # These say how to read what may be absent, so they cannot go unheeded.
-_IF_NEEDED = {"decimal", "date_order", "name", "apart", "encoding"}
+_IF_NEEDED = {"decimal", "date_order", "name", "apart", "encoding", "totals"}
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -45,8 +45,8 @@ def read(source: Source) -> Iterator[Entry]:
     count, window = 0, source.options.window
     for whole in _entries(source):
         check(whole)
-        cut = window and source.report.read_as.get("layout") != "positions"
-        for entry in windows_of(source, whole, window) if window and cut else [whole]:
+        cut = window if source.report.read_as.get("layout") != "positions" else None
+        for entry in windows_of(source, whole, cut) if cut else [whole]:
             if cut:
                 check(entry)
             _check_size(source, entry)
@@ -88,7 +88,7 @@ def _format_of(source: Source) -> Format:
             "the file", f"it is a workbook or a zip archive. Save or unpack it as one of {known}."
         )
     lines = next(text.blocks(source, 1 << 16), text.Block(1, "")).text.strip().split("\n")
-    if lines[0].startswith("[") and source.suffix == ".json":
+    if lines[0].startswith("[") and source.suffix in (".json", ".jsonl", ".ndjson"):
         raise bad("the file", "it is one JSON array. Write an object per line instead.")
     if lines[0].startswith("{"):
         return "jsonl"

@@ -39,6 +39,9 @@ MAX_SPELLINGS = 16
 DATE_NAMES = ("date", "datum", "ds")
 # The starts of 1970 and of 2100.
 SERIAL_DAYS = 25_569, 73_051
+# Smaller numbers under `date` are years, or count steps.
+LEAST_SERIAL = 3000
+COUNTING_NAMES = ("timestep", "step", "frame", "epoch", "elapsed", "elapsedtime")
 
 
 class Dates:
@@ -95,22 +98,20 @@ class Moments:
     def __init__(self, table: Table, numbers: Numbers, position: int, clock: int | None) -> None:
         self._table, self._numbers, self._position, self._clock = table, numbers, position, clock
         self._dates, options = Dates(table.source, self._all_cells), table.source.options
-        name, cells = table.names[position], table.sample.text(position).drop_nulls().head(1000)
+        name, cells = table.names[position], table.first_cells(position)
+        self._unit = options.time_unit or unit_of(name)
         spelt = bool(options.time_format or table.kinds[position] != "number")
-        spelt |= is_compact_date(name, cells)
+        spelt |= not self._unit and is_compact_date(name, cells)
         self._of_day = not options.time_format and is_clock(cells)
         self._of_day |= table.sample.column(position).dtype == pl.Duration
         self._numeric = not spelt
-        self._unit = options.time_unit or unit_of(name)
-        self._serial = self._numeric and not self._unit and _is_serial_date(name, cells)
-        self.stamped = self._serial or (spelt and not self._of_day)
+        if self._numeric and not self._unit:
+            self._unit = _serial_unit(name, table.sample.text(position))
+        self.stamped = self._unit == "serial" if self._numeric else not self._of_day
 
     def of(self, batch: Batch) -> Floats:
         column = batch.column(self._position)
-        if self._serial:
-            days = self._numbers.of(batch, [self._position])[0]
-            seconds: Floats = ((days - SERIAL_DAYS[0]) * DAY).round(3)
-        elif self._numeric:
+        if self._numeric:
             seconds = self._scaled(self._numbers.of(batch, [self._position])[0])
         elif column.dtype == pl.Duration:
             seconds = column.dt.total_nanoseconds().to_numpy() / 1e9
@@ -120,18 +121,30 @@ class Moments:
             seconds = (self._times_of_day if self._of_day else self._dates.seconds)(
                 self._cells(batch)
             )
+        self._check_read(batch, self._position, seconds)
+        if (clock := self._clock) is None or not self._numeric:
+            return seconds
+        if self._table.kinds[clock] == "number":
+            of_day: Floats = (self._numbers.of(batch, [clock])[0] * DAY).round(3)
+        else:
+            of_day = self._times_of_day(batch.text(clock).fill_null(""))
+        self._check_read(batch, clock, of_day)
+        return seconds + of_day
+
+    def _check_read(self, batch: Batch, position: int, seconds: Floats) -> None:
         if (wrong := np.isnan(seconds)).any():
             row = int(wrong.argmax())
-            cell, name = self._cells(batch)[row], self._table.names[self._position]
+            cells = self._cells(batch) if position == self._position else batch.text(position)
+            cell, name = cells[row] or "", self._table.names[position]
             if cell.lower() in MISSING:
                 raise bad(batch.place(row), f"the time in column {name!r} is empty.")
             cause = "is not a valid time. For an unusual spelling, set `time_format`."
             raise bad(batch.place(row), f"{shown(cell)} in column {name!r} {cause}")
-        return seconds
 
     def _cells(self, batch: Batch) -> pl.Series:
+        """A spelt date is joined to its clock, since one `time_format` is for both."""
         cells = batch.text(self._position)
-        if self._clock is not None:
+        if self._clock is not None and not self._numeric:
             cells = cells + " " + batch.text(self._clock)
         return cells.fill_null("")
 
@@ -140,10 +153,12 @@ class Moments:
 
     def _scaled(self, numbers: Floats) -> Floats:
         """As seconds since 1970, numbers this large would lie thousands of years ahead."""
-        if self._unit not in UNITS:
+        if not self._unit:
             size = np.nan_to_num(np.abs(numbers)).max()
             self._unit = next((unit for unit, per in UNITS.items() if size < 1e11 * per), "s")
         self._table.source.note(time_unit=self._unit)
+        if self._unit == "serial":
+            return ((numbers - SERIAL_DAYS[0]) * DAY).round(3)
         return numbers / UNITS[self._unit]
 
     def _times_of_day(self, cells: pl.Series) -> Floats:
@@ -173,10 +188,25 @@ def is_compact_date(name: str, cells: pl.Series) -> bool:
     return bool(len(cells) and cells.str.contains(rf"^(19|20)\d\d[01]\d[0-3]\d{clock}$").all())
 
 
-def _is_serial_date(name: str, cells: pl.Series) -> bool:
+def is_serial_date(name: str, cells: pl.Series) -> bool:
     """A spreadsheet's count of days, which is saved when a date has lost its format."""
-    days = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
-    return plain(name) in (*DATE_NAMES, "datetime") and bool(days.is_between(*SERIAL_DAYS).all())
+    return plain(name) in (*DATE_NAMES, "datetime") and _all_between(cells, *SERIAL_DAYS)
+
+
+def _serial_unit(name: str, cells: pl.Series) -> str | None:
+    """Under any name but a date's, the same numbers could be seconds since midnight."""
+    if is_serial_date(name, cells):
+        return "serial"
+    least = LEAST_SERIAL if plain(name) in DATE_NAMES else SERIAL_DAYS[0]
+    if plain(name) not in COUNTING_NAMES and _all_between(cells, least, SERIAL_DAYS[1]):
+        cause = f"Times such as {shown(cells.drop_nulls()[0])} may be a spreadsheet's dates."
+        raise unclear(f"{cause} Set `time_unit` to serial, or to a unit such as s.", "time_unit")
+    return None
+
+
+def _all_between(cells: pl.Series, least: float, most: float) -> bool:
+    numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+    return bool(len(numbers) and numbers.is_between(least, most).all())
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

@@ -24,7 +24,7 @@ def series_over_rows(plan: Plan) -> Iterator[Entry]:
     source, numbers = plan.table.source, plan.numbers()
     moments, owners, channels = plan.moments(numbers), Codes(), Codes()
     grouper, constants = Grouper(source.path.parent), _Constants(plan, numbers)
-    for batch in plan.table.batches():
+    for batch in plan.batches():
         rows = np.zeros((len(batch.numbers), VALUES + len(plan.signals)))
         source.report.rows += len(rows)
         codes = np.zeros(len(rows), np.int64)
@@ -80,11 +80,11 @@ class _Constants:
 
     def take(self, batch: Batch, owners: Ints) -> None:
         cells = [pl.Series("owner", owners), *map(batch.column, self._positions)]
-        rows = pl.DataFrame(cells).select(pl.struct(pl.all()).is_first_distinct()).to_series()
-        firsts = Batch(batch.frame.filter(rows), batch.numbers[rows.to_numpy()], batch.unit)
+        rows = pl.DataFrame(cells).to_struct().is_first_distinct().to_numpy()
+        firsts = batch.only(rows)
         found = attributes(self._plan, self._numbers, firsts)
         for row, (owner, (label, metadata)) in enumerate(
-            zip(owners[rows.to_numpy()].tolist(), found, strict=True)
+            zip(owners[rows].tolist(), found, strict=True)
         ):
             if owner == len(self._fields):
                 self._places.append(firsts.place(row))

@@ -12,7 +12,7 @@ Format = Literal["csv", "ucr", "ts", "jsonl", "parquet", "npy", "wav"]
 ExportFormat = Literal["parquet", "csv", "jsonl"]
 Layout = Literal["series", "observations", "signals", "attributes", "positions", "documents"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d"]
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d", "serial"]
 Columns = Annotated[list[Text], Field(max_length=10 * MAX_CHANNELS)]
 
 
@@ -53,7 +53,12 @@ class Options(Spec):
     data_line: int | None = Field(None, ge=1, le=1000, description="The first line of data.")
     date_order: DateOrder | None = None
     time_format: Text | None = Field(None, description="As for strftime, for unusual spellings.")
-    time_unit: TimeUnit | None = Field(None, description="Of times that are numbers.")
+    time_unit: TimeUnit | None = Field(
+        None, description="Of times that are numbers. A spreadsheet's dates are serial."
+    )
+    totals: Literal["skip", "keep"] | None = Field(
+        None, description="For rows with a name such as Total or Average."
+    )
 
     @field_validator("encoding")
     @classmethod

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,11 +13,13 @@ from app.formats.entries import unclear
 from app.formats.moments import Moments
 from app.formats.numbers import Numbers
 from app.formats.options import Layout
-from app.formats.tables import Table
+from app.formats.tables import Batch, Table
+from app.formats.totals import without_totals
 from app.formats.vocabulary import ROLES, step_family
 
 DECEMBER = ("dez", "dezember", "déc", "décembre", "dic", "diciembre", "dicembre", "des")
 CHANNEL_FAMILIES = ("ch", "chan", "channel", "sensor", "lead", "emg", "eeg", "ai", "field", "axis")
+CYCLES = ("h", "hr", "hour", "d", "day", "w", "wk", "kw", "week", "m", "month", "q")
 ROLES_OF: dict[Layout, tuple[str, ...]] = {
     "series": ("id", "channel", "label"),
     "observations": ("id", "time", "channel", "value", "label"),
@@ -36,6 +39,12 @@ class Plan:
     signals: list[int] = field(default_factory=list)
     metadata: list[int] = field(default_factory=list)
     clock: int | None = None
+
+    def batches(self, ragged: bool = False) -> Iterator[Batch]:
+        for batch in self.table.batches(ragged):
+            data = without_totals(self.table.source, batch, self.roles, self.layout == "series")
+            if data.frame.height:
+                yield data
 
     def numbers(self) -> Numbers:
         kinds = enumerate(self.table.kinds)
@@ -152,13 +161,20 @@ class _Planner(Columns):
             if not self._table.headed and numbers:
                 # Also those that are empty in the sample, or that a bad cell makes look like text.
                 later = range(numbers[0], len(self._names))
-                return [p for p in later if p in rest or self._kinds[p] == "empty"]
+                return [p for p in later if p in rest or p in self._blank]
+            self._check_one_signal(numbers)
             numbers = self._in_order(self._steps(rest)) or numbers
         if not numbers:
-            raise unclear(
-                "No column holds values. Set `signals`, `separator` or `decimal`.", "signals"
-            )
+            cause = "No column holds plain numbers, without a unit such as % or $."
+            raise unclear(f"{cause} Set `signals`, `separator` or `decimal`.", "signals")
         return numbers
+
+    def _check_one_signal(self, numbers: list[int]) -> None:
+        """In x1, y1, x2, y2, neither all the columns nor those of x are plainly the series."""
+        match self._families(numbers).most_common(2):
+            case [(one, count), (other, as_many)] if count == as_many > 1:
+                cause = f"The columns hold the steps of both {one!r} and {other!r}. Name those of"
+                raise unclear(f"{cause} one in `signals`, or give each a row.", "signals")
 
     def _steps(self, positions: list[int]) -> list[int]:
         """The columns that are named like successive steps, if they are most of them."""
@@ -180,11 +196,18 @@ class _Planner(Columns):
         # Lags count back from the present, and a number that repeats goes by its place.
         if len(set(numbers.values())) < len(steps) or any("lag" in name for name in names):
             return steps
+        # Weeks and hours start again: w51, w52, w1.
+        given = np.array([*numbers.values()])
+        if self._family(steps) in CYCLES and (given > np.roll(given, -1)).sum() == 1:
+            return steps
         return sorted(steps, key=numbers.__getitem__)
 
     def _family(self, positions: list[int]) -> str | None:
-        families = Counter(filter(None, (step_family(self._names[p]) for p in positions)))
+        families = self._families(positions)
         return families.most_common(1)[0][0] if families else None
+
+    def _families(self, positions: list[int]) -> Counter[str]:
+        return Counter(filter(None, (step_family(self._names[p]) for p in positions)))
 
     def _check_names(self, plan: Plan) -> None:
         named = plan.metadata + (plan.signals if plan.layout == "signals" else [])

@@ -60,7 +60,7 @@ class _Reader:
         plan, numbers, source = self.plan, self.plan.numbers(), self.plan.table.source
         moments, grouper, extent = plan.moments(numbers), Grouper(source.path.parent), 0.0
         assert moments
-        for batch in plan.table.batches():
+        for batch in plan.batches():
             source.report.rows += len(batch.numbers)
             x, y = numbers.of(batch, [plan.roles["x"], plan.roles["y"]])
             present = ~np.isnan(x + y)
@@ -70,7 +70,7 @@ class _Reader:
                 present &= batch.text(plan.roles["group"]).is_not_null().to_numpy()
             source.report.points_left_out += int((~present).sum())
             if present.any():
-                batch = Batch(batch.frame.filter(present), batch.numbers[present], batch.unit)
+                batch = batch.only(present)
                 coded = {role: self._coded(batch, role) for role in self.codes}
                 columns = [moments.of(batch), coded["group"], coded["entity"], coded["segment"]]
                 x, y = x[present], y[present]

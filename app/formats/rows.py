@@ -61,7 +61,7 @@ def _entries(plan: Plan) -> Iterator[Entry]:
         signals, times = np.array(signals)[order].tolist(), times[order]
     # A row can end early only if nothing follows its values.
     ragged = max([-1, *roles.values(), *plan.metadata]) < max(signals)
-    for batch in table.batches(ragged):
+    for batch in plan.batches(ragged):
         count, done = len(batch.numbers), source.report.rows
         source.report.rows += count
         columns = [*signals, *range(len(table.names), batch.frame.width)]

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from app.errors import Invalid
 from app.formats.entries import Source, bad
-from app.formats.vocabulary import Kind, usual_kind
+from app.formats.vocabulary import TOTAL, Kind, usual_kind
 from app.methods.arrays import Ints
 
-JUDGED_CELLS = 48
+JUDGED_CELLS, SPELT_CELLS = 48, 1000
 
 
 class Batch(NamedTuple):
@@ -24,6 +26,9 @@ class Batch(NamedTuple):
 
     def column(self, position: int) -> pl.Series:
         return self.frame.to_series(position)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Batch":
+        return Batch(self.frame.filter(kept), self.numbers[kept], self.unit)
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]}"
@@ -64,10 +69,11 @@ class Table(ABC):
     def kinds(self) -> list[Kind]:
         return [_kind(self.sample.column(position)) for position in range(len(self.names))]
 
-
-def by_position(frame: pl.DataFrame) -> pl.DataFrame:
-    frame.columns = list(map(str, range(frame.width)))
-    return frame
+    def first_cells(self, position: int) -> pl.Series:
+        """As text, to judge how a column is spelt."""
+        start = self.sample.column(position).head(SPELT_CELLS).to_frame()
+        cells = self.sample._replace(frame=start).text(0)
+        return cells.filter(~cells.str.contains(TOTAL))
 
 
 def empty_file() -> Invalid:

@@ -33,7 +33,8 @@ def blocks(source: Source, size: int = BLOCK) -> Iterator[Block]:
                     raise too_large(f"Unpacked, it is over {source.max_bytes >> 20} MiB.")
                 _check_decoded(text, line, encoding)
                 source.progress(raw.tell() / length)
-                text = text.removeprefix("\ufeff") if line == 1 else text
+                # Files that were joined have a byte-order mark each.
+                text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
                 yield Block(line, text if text.endswith("\n") else text + "\n")
                 line += text.count("\n")
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:

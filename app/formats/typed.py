@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from app.formats import text
 from app.formats.entries import Source, bad, too_large
-from app.formats.tables import Batch, Table, by_position, empty_file
+from app.formats.tables import Batch, Table, empty_file
 from app.limits import MAX_COLUMNS, MAX_SERIES_NUMBERS
 
 CELLS_PER_BATCH, JSON_ROWS = 1_000_000, 50_000
@@ -43,7 +43,7 @@ class Parquet(Table):
                 nested = [column for column in frame if column.dtype.is_nested()]
                 frame = frame.with_columns(_column(c.to_list()).alias(c.name) for c in nested)
             filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-            yield Batch(frame.filter(filled), first + np.flatnonzero(filled.to_numpy()), "row")
+            yield Batch(frame, first + np.arange(len(frame)), "row").only(filled.to_numpy())
 
     def objects(self) -> Iterator[Placed]:
         for first, rows in self._record_batches():
@@ -84,8 +84,9 @@ class JsonLines(Table):
             for number, row in part:
                 if not row.keys() <= known:
                     raise bad(f"line {number}", f"{min(row.keys() - known)!r} is a new key.")
-            columns = {name: _column([row.get(name) for _, row in part]) for name in self.names}
-            yield Batch(by_position(pl.DataFrame(columns)), np.array([n for n, _ in part]), "line")
+            columns = (_column([row.get(name) for _, row in part]) for name in self.names)
+            frame = pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
+            yield Batch(frame, np.array([n for n, _ in part]), "line")
 
     def objects(self) -> Iterator[Placed]:
         return ((f"line {number}", row) for number, row in self._numbered())

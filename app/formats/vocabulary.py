@@ -9,6 +9,12 @@ Kind = Literal["empty", "number", "time", "word"]
 
 MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "nat"]
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# What a row is called that sums up others. Spreadsheets also write "North Total".
+TOTAL = (
+    r"(?i)^\s*((.+ )?(sub-?)?totals?|total .+|sum|average|avg|mean|median|min(imum)?|max(imum)?|"
+    r"count|std(ev)?|(gesamt|zwischen)?(summe|ergebnis)|gesamt|mittelwert|durchschnitt|"
+    r"totale|totaal|somme|suma|moyenne|promedio)[\s:.]*$"
+)
 # In order of preference.
 ROLES = {
     role: names.split()
@@ -31,7 +37,15 @@ _KNOWN = {name for names in ROLES.values() for name in names}
 _UNIT = re.compile(r"\s*[(\[]\s*(\w*)[^)\]]*[)\]]$|(?<=[a-z]) ?[ _/] ?(s|ms|us|µs|ns|utc)$")
 _UNIT_NAMES = {
     name: names.split()[0]
-    for names in ("ms msec millis", "us µs μs usec", "ns nsec", "min minutes", "h hours", "d days")
+    for names in (
+        "s sec secs second seconds",
+        "ms msec millis milliseconds",
+        "us µs μs usec microseconds",
+        "ns nsec nanoseconds",
+        "min mins minute minutes",
+        "h hr hrs hour hours",
+        "d day days",
+    )
     for name in names.split()
 }
 _CALENDAR = {*month_name[1:], *day_name, *month_abbr[1:], *day_abbr, "Sept"}

@@ -76,6 +76,8 @@ class _Import:
         for entry in _read(source):
             if entry.id in places:
                 cause = f"the id {entry.id!r} was already on {places[entry.id]}."
+                if "channel" in source.report.read_as:
+                    raise bad(entry.place, f"{cause} Sort the rows by id.")
                 raise bad(entry.place, f"{cause} If a series has many rows, set `layout`.")
             places[entry.id] = entry.place
             if len(places) > MAX_FILE_SERIES:

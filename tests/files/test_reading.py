@@ -42,6 +42,13 @@ def npy(array):
             {},
             {"data": {"values": [7], "timestamps": ["2024-03-10T08:00:00Z"]}},
         ),
+        (
+            "time,value\n45361.25,7\n",
+            {"time_unit": "serial"},
+            {"data": {"values": [7], "timestamps": ["2024-03-10T06:00:00Z"]}},
+        ),
+        ("time,v\n45361,7\n", {"time_unit": "s"}, {"data": {"values": [7], "times": [45361]}}),
+        ("a,1,,3,9\n", {"ignore": ["3"]}, {"a": {"values": [1, 3, 9]}}),
         ("ax,ay\n1,2\n3,4\n", {}, {"data": named(ax=[1, 3], ay=[2, 4])}),
         (
             "ax,ay\n1,2\n3,4\n",
@@ -152,6 +159,12 @@ def test_a_layout_is_recognised_or_can_be_stated(sqlite_api, content, options, e
         ("sample,0,1,2\na,5,3,4\nb,7,1,1\n", {}, "`header_line`"),
         ("time,v\ns,degC\n1,5\n2,6\n", {}, "`data_line`"),
         (npy(np.zeros((1000, 12))), {}, "`layout`"),
+        ("time,v\n45361.25,1\n45361.5,2\n", {}, "`time_unit`"),
+        ("date,v\n20000,1\n30000,2\n", {}, "`time_unit`"),
+        ("date,time,v\n45361,0.5,1\n45361,,2\n", {}, "Line 3: the time in column 'time' is empty"),
+        ("id,x1,y1,x2,y2\na,1,2,3,4\n", {}, "both 'x' and 'y'"),
+        ("id,channel,t0,t1\nx,a,1,2\ny,a,1,2\nx,b,3,4\n", {}, "Sort the rows by id"),
+        ('{"values": [1, 2], "timestamps": []}\n', {}, "2 values but 0 times"),
         ("time,v\n", {}, "no rows"),
         ("", {}, "no rows"),
         ('{"id": "a", "values": [1]}\n{"id": "b", "values": [NaN]}\n', {}, "Line 2"),
@@ -168,6 +181,36 @@ def test_a_layout_is_recognised_or_can_be_stated(sqlite_api, content, options, e
 )
 def test_a_refusal_names_the_line_or_the_option(sqlite_api, content, options, cause):
     assert cause in sqlite_api.preview(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("table", "totals"),
+    [
+        ("shop,Jan,Feb\na,1,2\nb,3,4\n", "Total,4,6\nAverage:,2,3\n"),
+        ("id,t0,t1\n7,1,2\n8,3,4\n", "\nGrand Total,4,6\n"),
+        ("id,time,value\na,1,2\na,2,3\n", "Sum,3,5\n"),
+        (",a,b\n0,1,2\n1,3,4\n2,5,6\n", "Total,9,12\n"),
+    ],
+)
+def test_rows_that_may_be_totals_are_neither_read_nor_lost_unasked(sqlite_api, table, totals):
+    assert "`totals`" in sqlite_api.preview(table + totals)
+    clean = sqlite_api.preview(table)
+    skipped, kept = (sqlite_api.preview(table + totals, totals=how) for how in ("skip", "keep"))
+    assert skipped["items"] == clean["items"]
+    assert skipped["skipped_totals"] == kept["rows"] - clean["rows"] > 0
+
+
+@pytest.mark.parametrize(
+    ("table", "totals"),
+    [
+        ("date,v\n20240105,1\n20240106,2\n", "Total,3\n"),
+        ("id,time,value\ntotal,10:00,2\ntotal,11:00,3\n", "Sum,,5\n"),
+    ],
+)
+def test_totals_without_a_time_are_skipped(sqlite_api, table, totals):
+    report = sqlite_api.preview(table + totals)
+    assert report["items"] == sqlite_api.preview(table)["items"]
+    assert (report["points"], report["skipped_totals"]) == (2, 1)
 
 
 def test_times_are_sorted_and_repeats_kept_and_both_counted(sqlite_api):
@@ -276,6 +319,13 @@ def test_lists_in_parquet_are_signals(sqlite_api):
         ),
         ("Unnamed: 0,Time/s,v\n0,0.5,1\n1,1.5,2\n", {"values": [1, 2], "times": [0.5, 1.5]}),
         ("Time (min),v\n1,5\n", {"times": [60]}),
+        ("Time [hr],v\n1,5\n", {"times": [3600]}),
+        ("Time (s),v\n45361,5\n", {"times": [45361]}),
+        ("date,time,v\n45361,0.25,5\n", {"timestamps": ["2024-03-10T06:00:00Z"]}),
+        ("date,time,v\n45361,06:00,5\n", {"timestamps": ["2024-03-10T06:00:00Z"]}),
+        ("id,w51,w52,w1,w2\na,1,2,3,4\n", {"values": [1, 2, 3, 4]}),
+        ("id,w1,w10,w2\na,1,3,2\n", {"values": [1, 2, 3]}),
+        ("\ufefftime,v\n1,5\n\ufefftime,v\n2,6\n", {"values": [5, 6]}),
         ("time,v\n00:01.5,5\n25:00:00,6\n2 days 00:00:01,7\n", {"times": [1.5, 90_000, 172_801]}),
         ("timestamp,v\n20240131235900,5\n", {"timestamps": ["2024-01-31T23:59:00Z"]}),
         ("Day,Time,v\n2024-01-31,10:00,5\n", {"timestamps": ["2024-01-31T10:00:00Z"]}),

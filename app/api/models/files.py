@@ -52,6 +52,7 @@ class ImportReport(BaseModel):
     unordered_times: int = Field(description="Steps back in time, before sorting.")
     repeated_times: int = Field(description="Points at the same time as another. All are kept.")
     points_left_out: int = Field(description="Those that are in no window or segment.")
+    skipped_totals: int = Field(description="Rows that sum up others, and were left out.")
     unmatched_rows: int = Field(description="Rows of labels and metadata whose id no series has.")
     items: list[ReadSeries] = Field(description="The first few.")
 

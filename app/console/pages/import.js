@@ -119,6 +119,7 @@ export function importReport(report) {
     "Times out of order, sorted": report.unordered_times || null,
     "Repeated times, kept": report.repeated_times || null,
     "Points left out": report.points_left_out || null,
+    "Rows of totals, left out": report.skipped_totals || null,
     "Rows that match no series": report.unmatched_rows || null,
   };
   const brief = (value) => JSON.stringify(value.length > 6 && Array.isArray(value) ? [...value.slice(0, 3), "…", value.at(-1)] : value);
