@@ -6,8 +6,8 @@ import json
 import re
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, get_args, get_type_hints
 from urllib.parse import quote
@@ -80,7 +80,7 @@ def import_file(
     fields = {"options": json.dumps(given(**options))}
     fields["table_options"] = json.dumps(parsed("--table-options", table_options))
     files = given(file=file, table=table)
-    with connected(url) as client:
+    with connected(url) as client, _naming_flags():
         if collection and not dry_run:
             report = _import(client, collection, preset, files, fields)
             if wait:
@@ -188,8 +188,14 @@ def _read(
             for part, file in files.items()
         }
         job = client.call("POST", path, data=fields, files=opened)
+    return client.follow(job, "Reading")
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    """The server's messages name the options as the API has them."""
     try:
-        return client.follow(job, "Reading")
+        yield
     except Failure as failure:
         if "In the second table" in str(failure):
             raise Failure(f"{failure} (Its options go in --table-options.)") from None

@@ -53,6 +53,8 @@ def test_failures_have_a_cause_and_an_exit_code_and_leave_nothing(run, tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == ["a.csv"]
     run("import a.csv -c cli-2 --preset plain --date-order dmy --separator tab --ignore 3", code=1)
     run("import a.csv -c cli-2 --preset plain --date-order dmy --separator tab")
+    assert "`date_order`" in run("search a.csv -c cli-2", code=1)
+    run("search a.csv -c cli-2 --options", '{"date_order": "dmy"}')
     assert "preset 'plain'" in run("import a.csv -c cli-2 --preset fast", code=1)
     run("export a.csv -c cli-2", code=2)
     run("search -c cli-2", code=2)
