@@ -109,8 +109,10 @@ class Cluster(FilteredAnalysis):
         }
 
     def _check_count(self, distinct: int) -> None:
+        if not distinct:
+            raise Invalid("empty_collection", "There is no series to work on.")
         if (self.clusters or 1) > distinct:
-            detail = f"{distinct} different series cannot make {self.clusters or 'any'} clusters."
+            detail = f"{distinct} different series cannot make {self.clusters} clusters."
             raise Invalid("too_many_clusters", detail, field="clusters")
 
 

@@ -11,7 +11,7 @@ from app.methods.arrays import Floats, Ints, nested
 from app.methods.learn.links import AXES, LINKS, diffusion_coordinates, link_matrix
 from app.methods.learn.study import folds_of
 from app.methods.metrics import Term
-from app.methods.metrics.shapes import ShapeList, Shapes
+from app.methods.metrics.shapes import ShapeList, Shapes, shape_of
 from app.methods.parallel import slices
 from app.methods.rerank import AnyReranker
 from app.methods.series import Channel, Series
@@ -110,8 +110,9 @@ class StoredStudy(Neighbourhoods):
             yield values or _blank(self.records[row])
 
     def _labelled_shapes(self, term: Term) -> Shapes:
-        held = ShapeList(self._embedder.layout, term.form)
-        shapes = map(held.shape_of, self.series(self.labelled))
+        layout = self._embedder.layout
+        held = ShapeList(layout, term.form)
+        shapes = (shape_of(layout, term.form, one) for one in self.series(self.labelled))
         by_row = dict(zip(self.labelled.tolist(), shapes, strict=True))
         held.extend(map(by_row.get, range(self.count)))
         return held.shapes

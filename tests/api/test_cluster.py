@@ -48,6 +48,12 @@ def test_a_method_finds_the_classes_and_their_number(uncompiled, options):
     assert (result["ari"], result["ami"], result["noise"]) == (1, 1, 0)
 
 
+def test_shapes_too_alike_to_fill_the_clusters_are_reported(uncompiled):
+    shifted = uncompiled.api.collection(records(np.eye(8)[2:5]), preset="plain")
+    job = shifted.start("cluster", clusters=3, clusterer={"method": "dtw_kmeans", "window": 1})
+    assert "Ask for fewer" in uncompiled.api.wait_job(job)["error"]
+
+
 def test_the_figures_and_members_are_as_defined(collection):
     result, points = collection.run("cluster", clusters=3), z_normalised(ROWS)
     for name in ("silhouette", "davies_bouldin", "calinski_harabasz"):
@@ -94,7 +100,8 @@ def test_a_filter_chooses_the_series(collection):
 
 def test_what_cannot_be_clustered_is_refused_at_once(sqlite_api, collection):
     assert collection.start("cluster", 422, clusters=61)["code"] == "too_many_clusters"
-    collection.start("cluster", 422, filter=[{"field": "label", "eq": "absent"}])
+    nothing = [{"field": "label", "eq": "absent"}]
+    assert collection.start("cluster", 422, filter=nothing)["code"] == "empty_collection"
     collection.start("cluster", 422, clusters=3, clusterer={"method": "hdbscan"})
     large = sqlite_api.collection(records(walks(2001, 4)), preset="plain")
     assert "`graph`" in large.start("cluster", 422, clusterer={"method": "dtw_kmeans"})["detail"]

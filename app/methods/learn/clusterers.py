@@ -136,8 +136,7 @@ class KShape(Clusterer):
     def cluster(self, subject: Subject, count: int) -> Ints:
         from tslearn.clustering import KShape as Model
 
-        found: Ints = Model(count, random_state=subject.seed).fit_predict(subject.series())
-        return found
+        return _filled(Model(count, random_state=subject.seed).fit_predict(subject.series()))
 
 
 class DtwKMeans(Clusterer):
@@ -167,16 +166,21 @@ class DtwKMeans(Clusterer):
             "max_iter_barycenter": BARYCENTRE_ROUNDS,
             "random_state": subject.seed,
         }
-        found: Ints = TimeSeriesKMeans(
-            count, metric="dtw", metric_params=band, **limits
-        ).fit_predict(series)
-        return found
+        model = TimeSeriesKMeans(count, metric="dtw", metric_params=band, **limits)
+        return _filled(model.fit_predict(series))
 
 
 EveryClusterer = (
     Contextual | KMeans | Hdbscan | AffinityPropagation | Agglomerative | KShape | DtwKMeans
 )
 AnyClusterer = Annotated[EveryClusterer, Field(discriminator="method")]
+
+
+def _filled(clusters: Ints | None) -> Ints:
+    """tslearn gives None when each of its attempts has left a cluster empty."""
+    if clusters is None:
+        raise Invalid("too_many_clusters", "Some clusters stayed empty. Ask for fewer.")
+    return clusters
 
 
 def k_means(points: Floats, count: int, seed: int) -> Ints:
