@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     weights_dir: Path | None = None
     max_upload_mb: int = Field(4096, ge=1)
     max_body_mb: int = Field(128, ge=1)
+    cache_mb: int = Field(2048, ge=0)
     wait_seconds: float = Field(60, ge=0)
     lease_seconds: float = Field(20, gt=0)
 

@@ -32,9 +32,14 @@ def deployed(postgres):
 
 
 @pytest.fixture(scope="session")
-def sqlite_api(tmp_path_factory):
+def sqlite_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("server")
+
+
+@pytest.fixture(scope="session")
+def sqlite_api(sqlite_folder):
     """For behaviour in which the database has no part."""
-    with Server(tmp_path_factory.mktemp("server")) as server:
+    with Server(sqlite_folder) as server:
         yield server.api
 
 

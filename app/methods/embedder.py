@@ -146,10 +146,8 @@ class Embedder:
         ]
         if not fitted:
             return []
-        (views, states, readings), panel = (
-            zip(*fitted, strict=True),
-            self.layout.panel(batch.gridded),
-        )
+        views, states, readings = zip(*fitted, strict=True)
+        panel = self.layout.panel(batch.gridded)
         return features_of(views, states, [panel if one is None else one for one in readings])
 
     def embed_features(self, batch: Intake, features: Sequence[Floats]) -> Floats:

@@ -41,9 +41,8 @@ def append(
     """Points that are already there, as after a retry, are checked and skipped."""
     with engine.changing(name) as (connection, collection):
         record = find(connection, collection, series_id)
-        tail = tails.get(connection, collection, record) or _first_tail(
-            connection, collection, record
-        )
+        tail = tails.get(connection, collection, record)
+        tail = tail or _first_tail(connection, collection, record)
         sent = as_query_of(collection.channels, sent)
         length = _common_length(record, tail, sent)
         new = Series(tuple(_part(channel, length - offset, None) for channel in sent.channels))
@@ -63,9 +62,8 @@ def append(
             _store(connection, collection, record, tail, Piece(tail.pieces, length, new))
             if points >= tail.sealed_points * (1 + VISIBLE_GROWTH):
                 tail.sealed, tail.sealed_points = tail.pieces, points
-            collection.churn += _size_class(points) > _size_class(
-                points - count * len(new.channels)
-            )
+            before = points - count * len(new.channels)
+            collection.churn += _size_class(points) > _size_class(before)
             starts = [t for t in (record.start_time, *(time_span(new) or ())) if t is not None]
             tails.save(connection, collection, record, tail, min(starts, default=None))
         # An earlier refresh may still be under way, or have failed.

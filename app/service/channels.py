@@ -34,7 +34,7 @@ def as_query_of(known: Sequence[str], query: Series) -> Series:
         if known and channel.name not in known:
             sent = "plain values" if channel.name == UNNAMED else f"a channel {channel.name!r}"
             held = "plain values" if UNNAMED in known else "the channels " + ", ".join(known)
-            detail = f"The query has {sent}, but the collection has {held}."
+            detail = f"You sent {sent}, but the collection has {held}."
             raise Invalid("channel_mismatch", detail, field="channels")
     return query
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from app.methods.parallel import limit_library_threads
 from app.methods.views import device
 from app.service.fits import Fits
+from app.service.kept import Kept
 from app.service.replicas import Replicas
 from app.service.schedule import review_build
 from app.service.signal import Signal
@@ -23,6 +24,7 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         device.options.device, device.options.weights_dir = settings.device, settings.weights_dir
+        Kept.budget = settings.cache_mb << 20
         limit_library_threads()
         if settings.device == "cuda":
             device.chosen()

@@ -1,7 +1,7 @@
 """The job that measures, by a collection's labels, which views and re-rankers suit it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, get_args
 
@@ -66,9 +66,8 @@ class Evaluate(FilteredAnalysis):
             view.prepare()
 
     def check(self, connection: Connection, collection: Collection) -> None:
-        counts = Counter(
-            filter(None, (r.own_label for r in self.covered(connection, collection)))
-        ).values()
+        labels = (record.own_label for record in self.covered(connection, collection))
+        counts = Counter(filter(None, labels)).values()
         if len(counts) < 2 or max(counts) < 2:
             detail = "It takes two different labels, and two series that share one, to evaluate."
             raise Invalid("too_few_labels", detail)
@@ -87,9 +86,7 @@ class Evaluate(FilteredAnalysis):
         rows, steps = list[dict[str, Any]](), len(trials) + len(self.metrics)
         # These go first, since they may be refused.
         first = len(self.metrics)
-        by_metric = list(
-            self._metric_rows(attempt, snapshot, asked, attempt.stage(0, first / steps))
-        )
+        by_metric = self._metric_rows(attempt, snapshot, asked, attempt.stage(0, first / steps))
         for number, (recipe, tried) in enumerate(trials, start=first):
             progress = attempt.stage(number / steps, (number + 1) / steps)
             embedded = snapshot.embedded(recipe, lambda share: progress(share / 2))  # noqa: B023
@@ -146,24 +143,25 @@ class Evaluate(FilteredAnalysis):
         snapshot: Snapshot,
         asked: set[int],
         progress: Callable[[float], None],
-    ) -> Iterator[dict[str, Any]]:
+    ) -> list[dict[str, Any]]:
         fit, records, vectors = snapshot.serving
         shapes = ShapeCache(attempt.engine.database, snapshot.collection.id, fit.embedder)
         digests, truth = np.array([record.digest for record in records]), self._truth(records)
+        sampled = [row for row in truth.answerable() if records[row].key in asked]
+        rows, live = [], np.ones(len(records), bool)
         for number, metric in enumerate(self.metrics):
             shapes.catch_up(metric, records, vectors)
-            comparison = shapes.comparison(
-                metric, (), vectors, digests, np.ones(len(records), bool)
-            )
-            queries = [
-                r for r in truth.answerable() if records[r].key in asked and comparison.present[r]
-            ]
+            comparison = shapes.comparison(metric, (), vectors, digests, live)
+            if not (queries := [row for row in sampled if comparison.present[row]]):
+                detail = f"No labelled series has values for {metric.kind} to compare."
+                raise Invalid("view_mismatch", detail, field="metrics")
             work = comparison.steps(list(map(comparison.stored, queries)), np.arange(len(records)))
             check_steps(work, MAX_JOB_STEPS)
             checkpoint = partial(progress, number / len(self.metrics))
             found = truth.mean_measures(queries, partial(_list_by, comparison, checkpoint), self.k)
             label = {"name": metric.kind, "reranker": "none", "fusion": "none", "gain": 0.0}
-            yield label | found._asdict() | {"metric": metric.model_dump()}
+            rows.append(label | found._asdict() | {"metric": metric.model_dump()})
+        return rows
 
     def _sampled(self, records: Sequence[Record]) -> set[int]:
         if self.group_by and all(field_value(r, self.group_by) is None for r in records):

@@ -62,10 +62,7 @@ def persistence(
         length = min(len(channel.values), RAW_MAX_NUMBERS)
         row = np.nan_to_num(on_grid(channel, time_span(Series((channel,))), length))
         diagram = Diagrams.of([row[None]], infinite_bar)
-        counts = np.bincount(diagram.bars @ [LEVELS + 1, 1])
-        bars = [
-            (*divmod(code, LEVELS + 1), int(counts[code])) for code in counts.nonzero()[0].tolist()
-        ]
+        bars = np.column_stack(np.unique(diagram.bars, axis=0, return_counts=True)).tolist()
         found.append(
             {
                 "name": channel.name or None,

@@ -39,7 +39,7 @@ def outlines(engine: Engine, name: str, ids: Sequence[str], wanted: Stretch) -> 
             "metadata": msgspec.Raw(record.metadata),
             "length": record.length,
             "outlines": [
-                outline_json(channel, *wanted[1:])
+                outline_json(channel, wanted.start, wanted.end, wanted.points)
                 for channel in channels
                 if wanted.channels is None or channel.name in wanted.channels
             ],
@@ -53,8 +53,9 @@ def _channels(
     engine: Engine, collection_id: int, records: list[Record]
 ) -> Iterator[tuple[Record, Sequence[Channel]]]:
     if len(records) == 1 and records[0].length >= LONG:
-        if recording := engine.replicas.recordings(collection_id).of(records)[0]:
-            yield records[0], recording.channels()
+        (recording,) = engine.replicas.recordings(collection_id).of(records)
+        if recording.channels:
+            yield records[0], list(recording.channels.values())
         return
     by_source = {record.source: record for record in records}
     with engine.database.read() as connection:

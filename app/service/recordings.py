@@ -1,14 +1,18 @@
 """Keeps the series that subsequence searches have needed in memory, up with their appends."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from app.index.replica import Replica
-from app.methods.subsequences.recordings import Recording
+from app.methods.subsequences.recording import Recording
+from app.service.kept import Kept
 from app.store import pieces
 from app.store.database import Database
 from app.store.series import Record
+
+# Per channel. A search holds little more than this beyond what is kept.
+POINTS_PER_READ = 250_000
 
 
 class _Held(NamedTuple):
@@ -17,48 +21,54 @@ class _Held(NamedTuple):
     last_piece: int
 
 
+_UNREAD = _Held(Recording({}), -1, 0)
+
+
 class RecordingCache:
     def __init__(self, database: Database, collection_id: int) -> None:
         self._database, self._collection_id = database, collection_id
-        self._held: dict[int, _Held] = {}
-        self._lock = threading.Lock()
+        self._kept = Kept[int, _Held](lambda held: held.recording.nbytes)
+        self._loading = threading.Lock()
         self._pruned_at = 0
 
-    def of(self, records: Sequence[Record]) -> list[Recording | None]:
-        """None for one that has been deleted in the meantime."""
-        with self._lock:
-            stale = [
-                record
-                for record in records
-                if (held := self._held.get(record.source)) is None or held.appends < record.appends
-            ]
-            if stale:
-                self._load(stale)
-            return [(held := self._held.get(r.source)) and held.recording for r in records]
+    def of(self, records: Iterable[Record]) -> Iterator[Recording]:
+        """Read as they are needed. One that has been deleted in the meantime has no channels."""
+        batch, points = [], 0
+        for record in records:
+            batch.append(record)
+            points += record.length
+            if points >= POINTS_PER_READ:
+                yield from self._current(batch)
+                batch, points = [], 0
+        yield from self._current(batch)
 
     def prune(self, replica: Replica) -> None:
         """The caller holds the replica's lock."""
-        if self._held and self._pruned_at != replica.version and self._lock.acquire(blocking=False):
-            live = {record.source for record in replica.attributes.records if record}
-            self._held = {source: held for source, held in self._held.items() if source in live}
+        if self._kept and self._pruned_at != replica.version:
+            self._kept.retain({record.source for record in replica.attributes.records if record})
             self._pruned_at = replica.version
-            self._lock.release()
 
-    def _load(self, records: Sequence[Record]) -> None:
-        appends = {record.source: record.appends for record in records}
-        new = [source for source in appends if source not in self._held]
+    def _current(self, records: Sequence[Record]) -> list[Recording]:
+        with self._loading:
+            found = [held or _UNREAD for held in self._kept.get([r.source for r in records])]
+            pairs = zip(records, found, strict=True)
+            if stale := [(r, held) for r, held in pairs if held.appends < r.appends]:
+                self._kept.put(read := self._read(stale))
+                found = [read.get(r.source, held) for r, held in zip(records, found, strict=True)]
+        return [held.recording for held in found]
+
+    def _read(self, stale: Sequence[tuple[Record, _Held]]) -> dict[int, _Held]:
+        known = {record.source: (held.recording, record.appends) for record, held in stale}
         # The last piece is read again, since small appends are merged into it.
-        grown = [([s], self._held[s].last_piece) for s in appends if s in self._held]
+        by_first_piece: dict[int, list[int]] = {}
+        for record, held in stale:
+            by_first_piece.setdefault(held.last_piece, []).append(record.source)
+        read = {}
         with self._database.read() as connection:
-            for sources, first in [(new, 0), *grown]:
+            for first, sources in by_first_piece.items():
                 for source, found in pieces.read(connection, self._collection_id, sources, first):
-                    recording = self._held[source].recording if source in self._held else None
+                    recording, appends = known[source]
                     for number, start, series in found:
-                        recording = (
-                            recording.with_piece(start, series.channels)
-                            if recording
-                            else Recording.of(series.channels)
-                        )
-                        last_piece = number
-                    assert recording
-                    self._held[source] = _Held(recording, appends[source], last_piece)
+                        recording = recording.with_piece(start, series.channels)
+                        read[source] = _Held(recording, appends, number)
+        return read

@@ -13,8 +13,8 @@ from app.index.replica import Changes, Replica
 from app.methods.arrays import Arrays, Floats, Ints, Mask
 from app.methods.intake import Intake, Layout
 from app.methods.metrics import Metric
-from app.methods.metrics.comparison import Comparison
-from app.methods.metrics.shapes import ShapeList, Shapes
+from app.methods.metrics.comparison import Comparison, Stored, queries_of
+from app.methods.metrics.shapes import Shapes
 from app.methods.rerank.context import SEEDS, mixture_weights
 from app.methods.series import Series
 from app.methods.views.base import View
@@ -49,10 +49,9 @@ class Reference:
         return replica
 
     def comparison(self, metric: Metric) -> Comparison:
-        held = self.shapes or [Shapes.of_vectors(self.vectors)]
-        width = len(self.fit.embedder.layout.grid.channels) if self.shapes else 1
-        rows = self.replica.digests.array, self.replica.live.mask
-        return Comparison(metric.terms(), held, width, np.arange(width), *rows)
+        rows = self.vectors, self.replica.digests.array, self.replica.live.mask
+        channels = self.fit.embedder.layout.grid.channels
+        return Comparison(metric, Stored(*rows, self.shapes, channels))
 
 
 class SeriesBatch:
@@ -108,9 +107,8 @@ class SeriesBatch:
         if metric is None:
             found = ranking.hits(self._probes(self.vectors))
         else:
-            found = ranking.scanned(
-                self._reference.comparison(metric), self._probes(self._shapes(metric))
-            )
+            queries = queries_of(metric, self._embedder.layout, self._series, lambda: self.vectors)
+            found = ranking.scanned(self._reference.comparison(metric), self._probes(queries))
         return [
             (np.array([h.record.key for h in hits], int), np.array([h.distance for h in hits]))
             for hits in found
@@ -122,12 +120,6 @@ class SeriesBatch:
 
     def _probes(self, subjects: Iterable[Any]) -> list[Probe]:
         return [Probe(one, 0, row) for one, row in zip(subjects, self._rows.tolist(), strict=True)]
-
-    def _shapes(self, metric: Metric) -> list[list[Floats]]:
-        if not self._reference.shapes:
-            return [[vector[None]] for vector in self.vectors]
-        forms = [ShapeList(self._embedder.layout, term.form) for term in metric.terms()]
-        return [[form.shape_of(one) for form in forms] for one in self._series()]
 
     @cached_property
     def _features(self) -> list[Floats]:

@@ -1,6 +1,6 @@
 """Finding where a pattern occurs inside a collection's series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +10,14 @@ from app.errors import Invalid
 from app.index.attributes import Condition
 from app.limits import MAX_RETURNED_POINTS
 from app.methods.arrays import Floats
-from app.methods.series import Series
+from app.methods.series import Channel, Series
 from app.methods.subsequences.pattern import Pattern
-from app.methods.subsequences.recordings import Recording, Search, find
+from app.methods.subsequences.recording import Recording
+from app.methods.subsequences.tapes import Match, Search, find
 from app.service import reading
 from app.service.channels import as_query_of, check_named
 from app.service.engine import Engine
+from app.service.recordings import RecordingCache
 from app.store.collections import Collection
 from app.store.series import Record
 
@@ -38,11 +40,15 @@ class Options:
 
 
 class Hit(NamedTuple):
+    """Holds copies, so that it keeps no recording in memory."""
+
     record: Record
-    recording: Recording
-    channels: tuple[str, ...]
     span: slice
     distance: float
+    # Of its first and last point, and whether they count from 1970.
+    times: list[float]
+    dated: bool
+    values: Series | None
 
 
 def search(engine: Engine, name: str, query: Series | Stretch, options: Options) -> list[Hit]:
@@ -59,22 +65,44 @@ def search(engine: Engine, name: str, query: Series | Stretch, options: Options)
         detail = f"The hits could have over {MAX_RETURNED_POINTS} values. Ask for fewer of them."
         raise Invalid("reply_too_large", detail, field="include_values")
     records = _candidates(engine, collection, options.conditions, values.shape[1])
-    held = engine.replicas.recordings(collection.id).of(records)
-    records = [record for record, recording in zip(records, held, strict=True) if recording]
-    recordings = [recording for recording in held if recording]
     if isinstance(query, Stretch) and source in (sources := [r.source for r in records]):
         own = sources.index(source), query.start
-    for record, recording in zip(records, recordings, strict=True):
+    limit = np.inf if options.max_distance is None else options.max_distance
+    pattern, cache = Pattern.of(values, options.by_shape), engine.replicas.recordings(collection.id)
+    wanted = Search(pattern, names, options.k, limit, options.max_step, own)
+    found = find(_in_step(cache, records, names), wanted)
+    matches = dict[Record, list[Match]]()
+    for match in found:
+        matches.setdefault(records[match.position], []).append(match)
+    hits = {
+        match: _hit(record, recording, match, wanted, options.with_values)
+        for record, recording in zip(matches, cache.of(matches), strict=True)
+        if recording.channels
+        for match in matches[record]
+    }
+    return [hits[match] for match in sorted(hits)]
+
+
+def _in_step(
+    cache: RecordingCache, records: Sequence[Record], names: tuple[str, ...]
+) -> Iterator[Recording]:
+    for record, recording in zip(records, cache.of(records), strict=True):
         if not recording.in_step(names):
             detail = f"Series {record.id!r} has these channels at different times. Name just one."
             raise Invalid("channel_mismatch", detail, series=record.id, field="channels")
-    limit = np.inf if options.max_distance is None else options.max_distance
-    pattern = Pattern.of(values, options.by_shape)
-    found = find(recordings, Search(pattern, names, options.k, limit, options.max_step, own))
-    return [
-        Hit(records[n], recordings[n], names, slice(start, start + pattern.length), distance)
-        for distance, n, start in found
-    ]
+        yield recording
+
+
+def _hit(
+    record: Record, recording: Recording, match: Match, wanted: Search, with_values: bool
+) -> Hit:
+    span = slice(match.start, match.start + wanted.pattern.length)
+    channels = [recording.channels[name] for name in wanted.names]
+    timed = next((channel for channel in channels if channel.times is not None), channels[0])
+    times = [] if timed.times is None else timed.times[[span.start, span.stop - 1]].tolist()
+    copies = (Channel(channel.name, channel.values[span].copy()) for channel in channels)
+    values = Series(tuple(copies)) if with_values else None
+    return Hit(record, span, match.distance, times, bool(timed.timestamps), values)
 
 
 def _candidates(
@@ -103,12 +131,16 @@ def _stored(
 ) -> tuple[int, tuple[str, ...], Floats]:
     with engine.database.read() as connection:
         record = reading.find(connection, collection, stretch.id)
-    end = record.length if stretch.end is None else stretch.end
-    recording = engine.replicas.recordings(collection.id).of([record])[0] if record.length else None
-    if recording is None or not stretch.start < end <= record.length:
-        detail = f"Series {record.id!r} has {record.length} points, and the range must lie in them."
+    (recording,) = engine.replicas.recordings(collection.id).of([record])
+    check_named(recording.channels, named, [])
+    names = tuple(name for name in recording.channels if not named or name in named)
+    length = recording.common_length(names)
+    end = length if stretch.end is None else stretch.end
+    if not stretch.start < end <= length:
+        detail = (
+            f"Series {record.id!r} has {length} points in each compared channel, and the range "
+            "must lie in them."
+        )
         raise Invalid("invalid_pattern", detail, series=record.id, field="query")
-    check_named(recording.names, named, [])
-    names = tuple(name for name in recording.names if not named or name in named)
-    rows = list(map(recording.names.index, names))
-    return record.source, names, recording.values[rows, stretch.start : end]
+    values = [recording.channels[name].values[stretch.start : end] for name in names]
+    return record.source, names, np.array(values)

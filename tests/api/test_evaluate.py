@@ -63,3 +63,11 @@ def test_hits_from_the_same_group_are_left_out_and_queries_are_sampled(sqlite_ap
 )
 def test_what_cannot_be_evaluated_is_refused_at_once(sqlite_api, series, code):
     assert sqlite_api.collection(series, preset="plain").start("evaluate", 422)["code"] == code
+
+
+def test_a_metric_says_when_the_labelled_series_have_no_values(sqlite_api):
+    series = [{"id": f"v{n}", "vector": [n], "label": str(n % 2)} for n in range(4)]
+    series.append({"id": "unlabelled", "vector": [9], "values": [1, 2]})
+    collection = sqlite_api.collection(series, views=[{"kind": "vector", "dimensions": 1}])
+    failed = sqlite_api.wait_job(collection.start("evaluate", metrics=[{"kind": "dtw"}]))
+    assert "No labelled series has values" in failed["error"]

@@ -158,3 +158,28 @@ def test_channels_are_appended_with_their_times_together_or_apart(sqlite_api):
     assert collection.series("GET", "a")["channels"] == expected
     (hit,) = matches(collection, {"channels": channels("x", "y", times=[2, 3])}, k=1)
     assert (hit["start"], hit["end_time"]) == (2, 3)
+
+
+def test_a_short_channel_beside_a_long_one_keeps_its_length_and_its_kind_of_times(sqlite_api):
+    dated = {"name": "dated", "values": [1, 2], "timestamps": ["2026-01-01", "2026-01-02"]}
+    slow = {"name": "slow", "values": [3, 9, 4], "times": [0, 1, 2]}
+    series = with_channels("a", long=np.arange(100_000) % 7)
+    series["channels"] += [dated, slow]
+    collection = sqlite_api.collection([series, with_channels("b", slow=[0, 5, 1])], preset="plain")
+    alone, together = (
+        collection.call("POST", "/outlines", {"ids": names, "points": 10})["items"][0]
+        for names in (["a"], ["a", "b"])
+    )
+    assert alone == together
+    assert ids(matches(collection, {"id": "a"}, channels=["slow"])) == ["b"]
+    (hit,) = matches(collection, {"id": "b"})
+    assert (hit["end_time"], "end_timestamp" in hit) == (2, False)
+
+
+def test_timed_channels_must_be_in_step_whichever_comes_first(sqlite_api):
+    series = with_channels("a", untimed=[1, 2, 4], x=[1, 2, 4], y=[1, 2, 4])
+    query = {"channels": [dict(channel) for channel in series["channels"]]}
+    series["channels"][1]["times"], series["channels"][2]["times"] = [0, 1, 2], [5, 6, 7]
+    collection = sqlite_api.collection([series], preset="plain")
+    assert matches(collection, query, 422)["code"] == "channel_mismatch"
+    assert matches(collection, query, channels=["untimed", "y"])[0]["start_time"] == 5

@@ -3,9 +3,10 @@ import pytest
 
 from app.errors import Invalid
 from app.methods.series import Channel
-from app.methods.subsequences import matching, recordings
+from app.methods.subsequences import matching, tapes
 from app.methods.subsequences.pattern import Pattern
-from app.methods.subsequences.recordings import Recording, Search, find
+from app.methods.subsequences.recording import Recording
+from app.methods.subsequences.tapes import Search, find
 from tests.methods import naive
 from tests.support.data import walks
 
@@ -70,7 +71,7 @@ def test_a_search_that_bounds_cannot_shorten_is_refused_unless_it_matches_exactl
 
 def test_a_pause_is_a_gap_even_among_repeated_times():
     times = np.arange(10**6) // 100 + 3600.0 * (np.arange(10**6) >= 500)
-    assert Recording.of([Channel("", times, times)]).breaks(0, None).tolist() == [[500, 500]]
+    assert Recording.of([Channel("", times, times)]).breaks("", None).tolist() == [500]
 
 
 def test_recordings_on_one_tape_or_on_several_give_the_same_matches(monkeypatch):
@@ -78,5 +79,18 @@ def test_recordings_on_one_tape_or_on_several_give_the_same_matches(monkeypatch)
     each = [naive.best_apart(naive.profile(row, pattern), 40, 12) for row in rows]
     expected = sorted((d, n, start) for n, best in enumerate(each) for d, start in best)[:12]
     for own_tape in (10, 1000):
-        monkeypatch.setattr(recordings, "OWN_TAPE", own_tape)
+        monkeypatch.setattr(tapes, "OWN_TAPE", own_tape)
         np.testing.assert_allclose(found(rows, pattern), expected, atol=1e-9)
+
+
+def test_short_channels_take_no_room_beside_a_long_one():
+    short = [Channel(str(n), WALK[:10]) for n in range(10)]
+    assert Recording.of([Channel("long", WALK), *short]).nbytes < 1.2 * WALK.nbytes
+
+
+def test_a_pause_beyond_the_shortest_channel_does_not_reach_into_the_next_recording():
+    times = STEPS[:20] + 100.0 * (STEPS[:20] >= 15)
+    uneven = Recording.of([Channel("x", WALK[:20], times), Channel("y", WALK[:10], times[:10])])
+    following = Recording.of([Channel(name, NOISE[:10]) for name in "xy"])
+    search = Search(Pattern.of(np.tile(NOISE[:10], (2, 1)), True), ("x", "y"), 1, 1e-6, None, None)
+    assert [match.position for match in find([uneven, following], search)] == [1]

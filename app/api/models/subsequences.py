@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
-import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from app.api.models.base import Request, example
@@ -13,7 +12,7 @@ from app.api.models.search import Hit, Query
 from app.formats.signals import signal_json
 from app.index.filters import Filter, conditions_of
 from app.limits import MAX_CHANNELS, MAX_K, MAX_POINTS
-from app.methods.series import Channel, Series
+from app.methods.series import Series
 from app.methods.spec import Text
 from app.service import subsequences
 
@@ -101,18 +100,14 @@ class SubsequenceHits(BaseModel):
     hits: list[SubsequenceHit]
 
 
-def subsequence_json(hit: subsequences.Hit, with_values: bool) -> dict[str, Any]:
-    record, recording, names, span, distance = hit
+def subsequence_json(hit: subsequences.Hit) -> dict[str, Any]:
+    record, span, distance, times, dated, values = hit
     item = {"id": record.id, "start": span.start, "end": span.stop, "score": 1 / (1 + distance)}
     item |= {"distance": distance, "label": record.label, "metadata": msgspec.Raw(record.metadata)}
-    rows = list(map(recording.names.index, names))
-    if recording.times is not None:
-        for side, offset in (("start", span.start), ("end", span.stop - 1)):
-            if not np.isnan(seconds := float(recording.times[rows[0], offset])):
-                item[f"{side}_time"] = seconds
-                with suppress(ValueError, OverflowError):
-                    if recording.stamped:
-                        item[f"{side}_timestamp"] = datetime.fromtimestamp(seconds, UTC)
-    if with_values:
-        item |= signal_json(Series(tuple(map(Channel, names, recording.values[rows, span]))))
-    return item
+    for side, seconds in zip(("start", "end"), times, strict=False):
+        item[f"{side}_time"] = seconds
+        if dated:
+            # An offset can carry a timestamp beyond the years 1 to 9999.
+            with suppress(ValueError, OverflowError):
+                item[f"{side}_timestamp"] = datetime.fromtimestamp(seconds, UTC)
+    return item | signal_json(values) if values else item

@@ -51,7 +51,7 @@ async def search_subsequences(request: Request, name: Name, body: SubsequenceSea
 
     def find() -> Response:
         hits = subsequences.search(engine_of(request), name, body.query.pattern(), body.options())
-        return reply({"hits": [subsequence_json(hit, body.include_values) for hit in hits]})
+        return reply({"hits": list(map(subsequence_json, hits))})
 
     return await lanes_of(request).batches.run(find)
 

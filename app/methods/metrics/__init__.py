@@ -27,6 +27,10 @@ class Metric(Spec):
     def terms(self) -> list[Term]:
         """The distance is their weighted sum."""
 
+    def series_forms(self) -> list[Form]:
+        """For each term, the form of the series that it compares. Empty if it compares vectors."""
+        return [term.form for term in self.terms() if term.form != "vector"]
+
 
 class Pointwise(Metric):
     on: Literal["series", "vectors"] = Field(

@@ -1,14 +1,17 @@
 """A metric applied to stored series: all its distances, or exactly the nearest by fewer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from app.errors import Invalid
 from app.limits import MAX_METRIC_STEPS
 from app.methods.arrays import Floats, Ints, Mask
-from app.methods.metrics import Term
-from app.methods.metrics.shapes import Shapes
+from app.methods.intake import Layout
+from app.methods.metrics import Metric, Term
+from app.methods.metrics.shapes import Shapes, shape_of
+from app.methods.series import Series
 
 # Series whose pairs give a balanced term's median.
 BALANCING_SAMPLE = 48
@@ -18,22 +21,41 @@ FIRST_ROUND, GROWTH = 128, 4
 Query = Sequence[Floats]
 
 
+def queries_of(
+    metric: Metric,
+    layout: Layout,
+    series: Callable[[], Iterable[Series]],
+    vectors: Callable[[], Floats],
+) -> list[Query]:
+    """Asks either for the series or for their vectors."""
+    if forms := metric.series_forms():
+        return [[shape_of(layout, form, one) for form in forms] for one in series()]
+    return [[vector[None]] for vector in vectors()]
+
+
+class Stored(NamedTuple):
+    """Row by row. `digests` order the rows at random."""
+
+    vectors: Floats
+    digests: Ints
+    live: Mask
+    # For each of a metric's `series_forms`, and the names of their channels.
+    shapes: Sequence[Shapes]
+    channels: Sequence[str]
+
+
 class Comparison:
-    def __init__(
-        self,
-        terms: Sequence[Term],
-        shapes: Sequence[Shapes],
-        width: int,
-        channels: Ints,
-        digests: Ints,
-        live: Mask,
-    ) -> None:
-        """Of `width` channels, `channels` are compared. `digests` order the rows at random."""
-        self._terms, self._shapes, self._width, self._channels = terms, shapes, width, channels
+    def __init__(self, metric: Metric, stored: Stored, named: Sequence[str] = ()) -> None:
+        """Compares the named channels, or else all. A vector counts as one channel."""
+        vectors, digests, live, shapes, names = stored
+        if not metric.series_forms():
+            shapes, names, named = [Shapes.of_vectors(vectors)], [""], ()
+        self._terms, self._shapes, self._width = metric.terms(), shapes, len(names)
+        self._channels = np.array(sorted(map(names.index, set(named or names))))
         self.present = live & np.all([held.lengths[: len(digests)] > 0 for held in shapes], axis=0)
         self._weights = [
             term.weight / (self._median(n, digests) if term.balanced else 1)
-            for n, term in enumerate(terms)
+            for n, term in enumerate(self._terms)
         ]
 
     def stored(self, row: int) -> Query:
@@ -66,7 +88,8 @@ class Comparison:
         best, found, limit, size = rows[:0], bounds[:0], np.inf, max(FIRST_ROUND, count)
         while len(rows):
             # The most promising go first, and soon leave the limit too low for most others.
-            now = bounds <= np.partition(bounds, min(size, len(rows)) - 1)[min(size, len(rows)) - 1]
+            last = min(size, len(rows)) - 1
+            now = bounds <= np.partition(bounds, last)[last]
             best = np.append(best, rows[now])
             found = np.append(found, self.distances(query, rows[now], limit))
             limit = float(np.partition(found, count - 1)[count - 1])

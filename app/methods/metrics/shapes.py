@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -36,31 +36,33 @@ class Shapes(NamedTuple):
         return self.values[start : start + channels * self.lengths[row]].reshape(channels, -1)
 
 
+def shape_of(layout: Layout, form: Form, series: Series) -> Floats:
+    grid = layout.grid
+    own = max(len(channel.values) for channel in series.channels)
+    length = min(own, RAW_MAX_NUMBERS // len(grid.channels))
+    grid = replace(grid, length=grid.full_length if form == "even" else length)
+    if form == "curve":
+        return Diagrams.of([np.nan_to_num(grid([series])[0])]).curve("stabilized_life")
+    scaled: Floats = layout.scaling(grid([series]))[0]
+    return scaled.clip(-VALUE_LIMIT, VALUE_LIMIT).astype(_dtype(layout, form))
+
+
+def _dtype(layout: Layout, form: Form) -> DTypeLike:
+    # Where raw levels count, float32 would lose small differences beside a large offset.
+    return np.float32 if form == "curve" or layout.scaling.normalize == "series" else np.float64
+
+
 class ShapeList:
     """Only ever appended to, so `shapes` stays valid while it grows."""
 
     def __init__(self, layout: Layout, form: Form) -> None:
-        self._layout, self._form = layout, form
-        # Where raw levels count, float32 would lose small differences beside a large offset.
-        narrow = form == "curve" or layout.scaling.normalize == "series"
-        self.dtype: DTypeLike = np.float32 if narrow else np.float64
-        self._values, self._starts = Growing(self.dtype), Growing(np.int64)
+        self._values, self._starts = Growing(_dtype(layout, form)), Growing(np.int64)
         self._lengths = Growing(np.int64)
         self.shapes = Shapes(self._values.array, self._starts.array, self._lengths.array)
 
-    def shape_of(self, series: Series) -> Floats:
-        grid = self._layout.grid
-        own = max(len(channel.values) for channel in series.channels)
-        length = min(own, RAW_MAX_NUMBERS // len(grid.channels))
-        grid = replace(grid, length=grid.full_length if self._form == "even" else length)
-        if self._form == "curve":
-            return Diagrams.of([np.nan_to_num(grid([series])[0])]).curve("stabilized_life")
-        scaled: Floats = self._layout.scaling(grid([series]))[0]
-        return scaled.clip(-VALUE_LIMIT, VALUE_LIMIT).astype(self.dtype)
-
-    def extend(self, shapes: Iterable[Any]) -> None:
+    def extend(self, shapes: Iterable[Floats | None]) -> None:
         """None stands for a series that is gone."""
-        absent = np.empty((1, 0), self.dtype)
+        absent = np.empty((1, 0), self._values.array.dtype)
         rows = [absent if shape is None else shape for shape in shapes]
         sizes = np.array([row.size for row in rows], np.int64)
         self._starts.extend(len(self._values) + sizes.cumsum() - sizes)

@@ -119,10 +119,8 @@ def sigmoid_scores(lists: Ints, k: int, steepness: float) -> Callable[[slice], F
 
 
 def merge_by_sigmoid(inputs: Sequence[Ints], k: int, steepness: float) -> Ints:
-    everything = slice(None)
-    return merge((lists, 1 + sigmoid_scores(lists, k, steepness)(everything)) for lists in inputs)[
-        0
-    ]
+    scored = ((lists, 1 + sigmoid_scores(lists, k, steepness)(slice(None))) for lists in inputs)
+    return merge(scored)[0]
 
 
 def _sorted_near_rank(lists: Ints, scores: Floats) -> Ints:

@@ -4,10 +4,12 @@ The products come from FFTs in float32. Each block is centred and scaled first, 
 remains is taken off, so the bounds hold at any offset and beside any spike.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import fft
 
-from app.methods.arrays import Floats, Ints, Mask
+from app.methods.arrays import Floats, Mask
 from app.methods.parallel import kernel, parallel_map, slices
 from app.methods.subsequences.pattern import Pattern
 
@@ -19,7 +21,7 @@ BLOCK, PATTERNS_PER_BLOCK, TASK = 4096, 4, 1 << 17
 PRODUCT_ERROR, SUM_ERROR, LEVEL_ERROR = 2e-6, 1e-11, 1e-15
 
 
-def cell_bounds(tape: Floats, channels: Ints, pattern: Pattern, blocked: Mask) -> Floats:
+def cell_bounds(tape: Sequence[Floats], pattern: Pattern, blocked: Mask) -> Floats:
     """For each cell of window starts, the least bound among those that are not blocked."""
     length, windows = pattern.length, len(blocked)
     wanted = max(BLOCK, min(PATTERNS_PER_BLOCK * length, TASK), 2 * length)
@@ -32,8 +34,8 @@ def cell_bounds(tape: Floats, channels: Ints, pattern: Pattern, blocked: Mask) -
         first, count = part.start * hop, part.stop - part.start
         blocks, frames = np.empty((count, size), np.float32), np.empty((count, 3))
         squares = np.zeros((count, hop))
-        for n, channel in enumerate(channels):
-            values = tape[channel, first : windows + length - 1]
+        for n, track in enumerate(tape):
+            values = track[first:]
             _frame(values, hop, blocks, frames)
             spectra = fft.rfft(blocks)
             spectra *= filters[n]
@@ -153,11 +155,8 @@ def _settle_runs(part: Floats, length: int, by_shape: bool, varies: bool, found:
 @kernel
 def _least(squares: Floats, blocked: Mask, least: Floats) -> None:
     """Floats that are not negative sort as their bits do, and integer minima vectorise."""
-    bits, found, none = (
-        squares.view(np.int64),
-        least.view(np.int64),
-        np.float64(np.inf).view(np.int64),
-    )
+    bits, found = squares.view(np.int64), least.view(np.int64)
+    none = np.float64(np.inf).view(np.int64)
     for cell in range(-(-len(blocked) // CELL)):
         part, closed, best = bits[cell * CELL :], blocked[cell * CELL : (cell + 1) * CELL], none
         for i in range(len(closed)):

@@ -2,8 +2,11 @@
 
 import heapq
 from collections.abc import Sequence
+from functools import reduce
+from typing import Any
 
 import numpy as np
+from numba.typed import List
 
 from app.errors import Invalid
 from app.limits import MAX_WINDOW_STEPS
@@ -17,31 +20,37 @@ TIE = 1e-20
 
 
 def matches(
-    tape: Floats,
-    channels: Ints,
-    length: int,
-    avoided: Sequence[Ints],
-    pattern: Pattern,
-    count: int,
-    limit: float,
+    tape: Sequence[Floats], avoided: Sequence[Ints], pattern: Pattern, count: int, limit: float
 ) -> list[tuple[float, int]]:
-    """Distances and starts in the first `length` columns of a (channel, time) tape, best first.
+    """Distances and starts on a tape with a track per channel of the pattern, best first.
 
     No window touches a (start, stop) row of `avoided`, or spans the place of an empty one.
     """
-    blocked = np.zeros(length - pattern.length + 1, bool)
+    blocked = np.zeros(len(tape[0]) - pattern.length + 1, bool)
     for stretches in avoided:
         _block(blocked, stretches, pattern.length)
-    bounds = cell_bounds(tape, channels, pattern, blocked)
+    bounds = cell_bounds(tape, pattern, blocked)
     wanted = pattern.shapes if pattern.by_shape else pattern.values
     order = bounds.argsort()
     order = order[: max(2 * count, int(MAX_WINDOW_STEPS / (CELL * wanted.size)))]
-    arguments = wanted, pattern.by_shape, bounds, order, blocked, count, limit
-    found, finished = _best(tape, channels, *arguments)
+    tracks = reduce(_with_track, tape[1:], _first_track(tape[0]))
+    found, finished = _best(tracks, wanted, pattern.by_shape, bounds, order, blocked, count, limit)
     if not finished:
         detail = "Too many windows match about equally well. Use a shorter pattern or max_distance."
         raise Invalid("limit_exceeded", detail, field="query")
     return found
+
+
+@kernel
+def _first_track(track: Floats) -> Any:
+    """Kernels are cached, where the list's own methods would be compiled by every process."""
+    return List([track])
+
+
+@kernel
+def _with_track(tracks: Any, track: Floats) -> Any:
+    tracks.append(track)
+    return tracks
 
 
 @kernel
@@ -55,8 +64,7 @@ def _block(blocked: Mask, stretches: Ints, length: int) -> None:
 
 @kernel
 def _best(
-    tape: Floats,
-    channels: Ints,
+    tracks: Sequence[Floats],
     wanted: Floats,
     by_shape: bool,
     bounds: Floats,
@@ -67,7 +75,7 @@ def _best(
 ) -> tuple[list[tuple[float, int]], bool]:
     """Opens cells in the given order, and says whether those were enough."""
     length, found, opened = wanted.shape[1], [(0.0, 0)][:0], 0
-    computed, steps = [(np.inf, 0)], np.empty(length)
+    computed, steps, totals = [(np.inf, 0)], np.empty(length), np.empty(CELL)
     tie = TIE * wanted.size * by_shape
     while len(found) < count:
         square, start = computed[0]
@@ -85,12 +93,14 @@ def _best(
                 blocked[max(0, start - length + 1) : start + length] = True
         # A cell offers its best window that is still free.
         first, best = start // CELL * CELL, (np.inf, 0)
-        for i in range(first, min(first + CELL, len(blocked))):
-            if not blocked[i]:
-                total = 0.0
-                for n in range(len(channels)):
-                    total += _square(tape[channels[n], i : i + length], wanted[n], by_shape, steps)
-                best = (total, i) if total < best[0] else best
+        windows, totals[:] = range(first, min(first + CELL, len(blocked))), 0
+        for n, track in enumerate(tracks):
+            for i in windows:
+                if not blocked[i]:
+                    totals[i - first] += _square(track[i : i + length], wanted[n], by_shape, steps)
+        for i in windows:
+            if not blocked[i] and totals[i - first] < best[0]:
+                best = totals[i - first], i
         if best[0] < np.inf:
             heapq.heappush(computed, best)
     return found, True
