@@ -1,23 +1,19 @@
 import importlib
 import io
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from tests.support.client import eventually
+from tests.support.manual import ROOT, blocks, run_script
 from tests.support.services import program
 
-HERE = Path(__file__).parent
-DOCUMENT = HERE.parents[1] / "openapi.json"
+FOR_PYTHON, FOR_TYPESCRIPT = blocks("api.md", "sh", "Generated clients")[0].splitlines()
 
 
 def test_a_generated_python_client_ingests_searches_and_runs_a_job(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    command = ["openapi-python-client", "generate", "--path", DOCUMENT, "--fail-on-warning"]
-    subprocess.run([*command, "--meta", "none"], cwd=tmp_path, check=True)
-    monkeypatch.syspath_prepend(tmp_path)
+    shutil.copy(ROOT / "openapi.json", tmp_path)
+    run_script(f"{FOR_PYTHON} --fail-on-warning", tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "rhyme-client")
     models = importlib.import_module("rhyme_client.models")
     client = importlib.import_module("rhyme_client").AuthenticatedClient(server.url, token="key")
 
@@ -44,11 +40,7 @@ def test_a_generated_python_client_ingests_searches_and_runs_a_job(server, tmp_p
 
 
 def test_generated_typescript_types_compile(tmp_path):
-    npm, npx = program("npm"), program("npx")
-    shutil.copytree(HERE / "typescript", tmp_path, dirs_exist_ok=True)
-    for command in (
-        [npm, "install", "--no-audit", "--no-fund", "--ignore-scripts"],
-        [npx, "openapi-typescript", DOCUMENT, "--default-non-nullable=false", "-o", "rhyme.ts"],
-        [npx, "tsc", "--strict", "--noEmit", "usage.ts"],
-    ):
-        subprocess.run(command, cwd=tmp_path, check=True)
+    shutil.copytree(Path(__file__).with_name("typescript"), tmp_path, dirs_exist_ok=True)
+    shutil.copy(ROOT / "openapi.json", tmp_path)
+    install = f"{program('npm')} install --no-audit --no-fund --ignore-scripts"
+    run_script(f"{install}\n{FOR_TYPESCRIPT}\nnpx tsc --strict --noEmit usage.ts", tmp_path)

@@ -14,30 +14,37 @@ from huggingface_hub import hf_hub_download
 
 from tests.support.client import Api, eventually
 from tests.support.data import shapes
+from tests.support.manual import ROOT, blocks, run_script
 from tests.support.processes import Process, environment, free_port, http_client
 from tests.support.services import Postgres, program
 
-ROOT = Path(__file__).parents[2]
-SECRETS = {"POSTGRES_PASSWORD": "pg-pass", "REDIS_PASSWORD": "redis-pass", "RHYME_API_KEY": "key"}
-
-
-def compose_config(**variables):
-    command = [program("docker-compose"), "--env-file", os.devnull, "--profile", "gpu"]
-    command += ["config", "--format", "json"]
-    env = environment(**dict.fromkeys(SECRETS, "") | variables)
-    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+SECRETS = "POSTGRES_PASSWORD", "REDIS_PASSWORD", "RHYME_API_KEY"
 
 
 @pytest.fixture(scope="module")
-def services():
-    run = compose_config(**SECRETS)
+def secrets_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compose")
+    program("openssl")
+    run_script(blocks("deployment.md", "sh", "Docker Compose")[0], folder)
+    return folder / ".env"
+
+
+def compose_config(secrets_file, **variables):
+    command = [program("docker-compose"), "--env-file", secrets_file, "--profile", "gpu"]
+    command += ["config", "--format", "json"]
+    return subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def services(secrets_file):
+    run = compose_config(secrets_file)
     assert run.returncode == 0, run.stderr
     return json.loads(run.stdout)["services"]
 
 
 @pytest.mark.parametrize("missing", SECRETS)
-def test_no_secret_has_a_default(missing):
-    run = compose_config(**SECRETS | {missing: ""})
+def test_no_secret_has_a_default(secrets_file, missing):
+    run = compose_config(secrets_file, **{missing: ""})
     assert run.returncode != 0
     assert missing in run.stderr
 
@@ -55,7 +62,9 @@ def test_the_services_run_as_written(services, tmp_path):
     local |= {"$$": "$", "=/opt/weights": f"={tmp_path}/weights", "=/data": f"={tmp_path}", **ports}
 
     def here(text):
-        return re.sub("|".join(map(re.escape, local)), lambda found: str(local[found[0]]), text)
+        """Long runs of hex digits are secrets, which may contain a port's number."""
+        pattern = "|".join(["[0-9a-f]{48}", *map(re.escape, local)])
+        return re.sub(pattern, lambda found: str(local.get(found[0], found[0])), text)
 
     runtime = (ROOT / "Dockerfile").read_text().partition("AS runtime")[2].partition("FROM ")[0]
     image = dict(re.findall(r"(RHYME_\w+)=(\S+)", here(runtime)))
@@ -96,7 +105,8 @@ def test_the_services_run_as_written(services, tmp_path):
 
         url = here("http://127.0.0.1:8000")
         assert http_client(url).get("/v1/collections").status_code == 401
-        collection = Api(http_client(url, SECRETS["RHYME_API_KEY"])).collection(preset="default")
+        key = services["api"]["environment"]["RHYME_API_KEY"]
+        collection = Api(http_client(url, key)).collection(preset="default")
         collection.upsert_later(shapes(5))
         eventually(lambda: collection.describe()["ready"], 240)
         assert collection.search("spike-0-0")[0]["label"] == "spike"

@@ -1,6 +1,5 @@
 import signal
 import sqlite3
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -8,9 +7,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.client import eventually, ids
-from tests.support.data import records, shapes, walks
+from tests.support.data import records, walks
 from tests.support.processes import Server, rhyme
-from tests.support.services import Postgres, program
+from tests.support.services import Postgres
 
 
 def metric(server, name, **labels):
@@ -20,16 +19,10 @@ def metric(server, name, **labels):
     return value
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request):
-    """Makes the settings of an empty database."""
-    if request.param == "sqlite":
-        return dict
-    return lambda: {"RHYME_DATABASE_URL": request.getfixturevalue("postgres").new_database()}
-
-
-def test_migrations_can_start_at_once(tmp_path, database):
-    settings = {"RHYME_DATA_DIR": tmp_path, **database()}
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_migrations_can_start_at_once(tmp_path, database, request):
+    url = request.getfixturevalue("postgres").new_database() if database == "postgres" else ""
+    settings = {"RHYME_DATA_DIR": tmp_path, "RHYME_DATABASE_URL": url}
     with ThreadPoolExecutor(3) as pool:
         runs = list(pool.map(lambda _: rhyme("migrate", **settings), range(3)))
     assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * 3
@@ -40,28 +33,6 @@ def test_a_database_from_a_newer_release_is_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "rhyme.db")) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "newer Rhyme" in rhyme("migrate", "--data-dir", tmp_path).stderr
-
-
-def test_a_backup_taken_while_serving_restores_the_same_answers(tmp_path, database):
-    source, target, backup = database(), database(), tmp_path / "backup"
-    with Server(tmp_path, **source) as server:
-        collection = server.api.collection(shapes(10), preset="fast")
-        expected = collection.search("sine-0-0"), collection.listing(include_values=True)
-        if source:
-            backup.mkdir()
-            dump = [program("pg_dump"), "--format=custom", f"--file={backup}/rhyme.dump"]
-            subprocess.run([*dump, source["RHYME_DATABASE_URL"]], check=True)
-            restore = [program("pg_restore"), "--single-transaction", "--no-owner"]
-            restore += ["--dbname", target["RHYME_DATABASE_URL"], backup / "rhyme.dump"]
-            subprocess.run(restore, check=True)
-        else:
-            assert rhyme("backup", backup, "--data-dir", tmp_path).returncode == 0
-            assert "exists already" in rhyme("backup", backup, "--data-dir", tmp_path).stderr
-        collection.call("DELETE", status=204)
-    with Server(backup, **target) as server:
-        restored = collection.through(server.api)
-        assert (restored.search("sine-0-0"), restored.listing(include_values=True)) == expected
-        assert server.api.collection(shapes(1), preset="plain").search("sine-0-0")
 
 
 def test_a_database_outage_gets_503_and_heals(tmp_path):

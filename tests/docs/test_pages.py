@@ -2,42 +2,31 @@
 
 import gzip
 import json
-import os
 import re
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from app.settings import PREFIX, Settings
 from tests.support.data import clustered_lists, shapes, walks
-from tests.support.processes import RHYME, environment
+from tests.support.manual import PAGES, ROOT, blocks, run_script
 from tests.support.services import program
 
-ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
+# The tests of deployment and of the installed wheel run those.
+STARTS_A_SERVER = re.compile("^(make demo|rhyme serve)", re.M)
 
 
 @pytest.fixture
 def follow(sqlite_api, tmp_path):
     """Runs a page's shell blocks, except those that start a server, and gives what each printed."""
     address = sqlite_api.http.base_url.netloc.decode()
-    strict = f'set -eo pipefail; curl() {{ {program("curl")} -sS --fail-with-body "$@"; }}\n'
-    path = os.pathsep.join([str(Path(RHYME).parent), os.environ["PATH"]])
-    env = environment(RHYME_URL=address, PATH=path, no_proxy="127.0.0.1", COLUMNS=200)
+    strict = f'curl() {{ {program("curl")} -sS --fail-with-body "$@"; }}\n'
 
     def run(block):
         script = strict + block.replace("localhost:8000", address)
-        done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, capture_output=True)
-        assert done.returncode == 0, (block, done.stdout, done.stderr)
-        return done.stdout.decode()
+        return run_script(script, tmp_path, RHYME_URL=address, no_proxy="127.0.0.1", COLUMNS=200)
 
-    return lambda page: [run(b) for b in blocks(page, "sh") if not re.search("make |serve", b)]
+    return lambda page: [run(b) for b in blocks(page, "sh") if not STARTS_A_SERVER.search(b)]
 
 
 def test_the_readme(follow):
@@ -70,8 +59,8 @@ def test_the_page_on_moving_groups(follow, tmp_path):
         f"{places[t, g, n, 1]}\n"
         for t, g, n in np.ndindex(places.shape[:3])
     )
-    header = blocks("exploring.md", "csv")[0].splitlines(keepends=True)[0]
-    (tmp_path / "match.csv.gz").write_bytes(gzip.compress((header + "".join(rows)).encode()))
+    (shown,) = blocks("exploring.md", "csv")
+    (tmp_path / "match.csv.gz").write_bytes(gzip.compress((shown + "".join(rows)).encode()))
     (printed,) = follow("exploring.md")
     assert "spread_entropy" in printed
     assert (tmp_path / "play.png").read_bytes().startswith(b"\x89PNG")
@@ -95,8 +84,43 @@ def test_the_requests(sqlite_api):
             reply = sqlite_api.http.post(path, json=json.loads(body))
             assert reply.is_success, (path, body, reply.text)
             if path.endswith("/jobs"):
-                assert sqlite_api.result(reply.json())["items"]
+                result = sqlite_api.result(reply.json())
+                assert result["items"]
+                if re.search(r'^PATCH +/collections/\S+ +the value of "best"', block, re.M):
+                    best = result["best"]
     assert sent >= 12
+    assert collection.change(**best).items() >= {"reranker": best["reranker"]}.items()
+
+
+def test_the_series_filter_and_error_that_are_shown(sqlite_api):
+    lines, conditions = blocks("api.md", "json")
+    plain, named = map(json.loads, lines.splitlines())
+    for series in (plain, named):
+        stored = sqlite_api.collection([series], preset="plain").series("GET", series["id"])
+        assert {field: stored[field] for field in series} == series
+    speeds = [
+        plain | {"id": str(rpm), "metadata": plain["metadata"] | {"rpm": rpm}}
+        for rpm in (899, 900, 1500)
+    ]
+    collection = sqlite_api.collection([plain, *speeds], preset="plain")
+    assert [hit["id"] for hit in collection.search("a", filter=json.loads(conditions))] == ["900"]
+    body = json.dumps({"series": [plain | {"values": [1, float("nan")]}]})
+    headers = {"Content-Type": "application/json"}
+    problem = collection.call("POST", "/series", content=body, headers=headers, status=422)
+    assert [problem] == list(map(json.loads, blocks("reference.md", "json")))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_routes_that_are_named_exist(sqlite_api, page):
+    routes = [
+        f"{method.upper()} {path}"
+        for path, methods in sqlite_api.document["paths"].items()
+        for method in methods
+    ]
+    for method, path in re.findall(
+        r"(GET|POST|PATCH|DELETE) +(/[\w/{}]+)", PAGES[page].read_text()
+    ):
+        assert any(route.startswith(method) and route.endswith(path) for route in routes), path
 
 
 def test_the_reference_has_every_setting_and_error_code():

@@ -7,7 +7,6 @@ import sys
 import sysconfig
 import venv
 from contextlib import ExitStack
-from pathlib import Path
 
 import psutil
 import pytest
@@ -15,9 +14,9 @@ from huggingface_hub import hf_hub_download
 
 from tests.support.client import eventually
 from tests.support.data import shapes
+from tests.support.manual import ROOT, ServingScript, blocks
 from tests.support.processes import Server, rhyme
 
-ROOT = Path(__file__).parents[2]
 JSON = {"Content-Type": "application/json"}
 BACKBONE = "resnet18.a1_in1k"
 
@@ -26,15 +25,20 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
     """The environment borrows this one's libraries, but not its link to the checkout."""
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True)
-    venv.create(tmp_path / "env")
-    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python"]
+    venv.create(tmp_path / ".venv")
+    pip = [sys.executable, "-m", "pip", "--python", tmp_path / ".venv/bin/python"]
     subprocess.run(
         [*pip, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl")], check=True
     )
-    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (packages,) = tmp_path.glob(".venv/lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
 
-    with Server(tmp_path, [tmp_path / "env/bin/rhyme", "demo"]) as server:
+    # The README's other first command is the one that runs these tests.
+    demo, test = blocks("README.md", "sh")[0].splitlines()
+    assert test in (ROOT / ".ci/run").read_text()
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    installed = 'make() { command make --old-file=install "$@"; }\n'
+    with ServingScript(installed + demo, tmp_path) as server:
         server.wait_for("Serving until")
         lines = server.output().splitlines()
         _, url, _, _, _, body = shlex.split(next(line for line in lines if "curl " in line))
