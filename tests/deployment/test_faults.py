@@ -1,5 +1,6 @@
-"""Kills everything in turn during concurrent writes and searches. `--kills` sets how often."""
+"""Kills each process in turn during writes, imports and searches. `--kills` sets how often."""
 
+import json
 import random
 import threading
 import time
@@ -15,7 +16,7 @@ from tests.support.data import walks
 from tests.support.processes import Server, Worker
 from tests.support.services import Postgres, Redis
 
-WRITERS, BATCH = 3, 4
+WRITERS, BATCH, RECORDING = 3, 4, "recording"
 SETTINGS = {"RHYME_LEASE_SECONDS": 2, "RHYME_WAIT_SECONDS": 1}
 
 
@@ -48,6 +49,25 @@ class Traffic:
             series = [{"id": name, "values": row} for name, row in batch.items()]
             self._change(batch, f"/series?wait={step % 8 < 4}", {"series": series})
 
+    def append(self):
+        """Sends the same points until they are acknowledged."""
+        for step in count(1):
+            known, done = self.possible[RECORDING][0], False
+            points = walks(1, 2, seed=step)[0].tolist()
+            body = {"id": RECORDING, "offset": len(known), "values": points}
+            while not done:
+                if self.stop.wait(0.2):
+                    return
+                done = self._change({RECORDING: known + points}, "/append?wait=false", body)
+            assert done.json()["length"] == len(known + points)
+
+    def start_import(self, number):
+        rows = walks(BATCH, 24, seed=[number, WRITERS]).tolist()
+        batch = {f"file{number}-{n}": row for n, row in enumerate(rows)}
+        lines = [json.dumps({"id": name, "values": row}) for name, row in batch.items()]
+        file = {"file": ("series.jsonl", "\n".join(lines).encode())}
+        return self._change(batch, "/imports", files=file).json()
+
     def search(self):
         while not self.stop.wait(0.05):
             gone = set(self.deleted)
@@ -61,16 +81,16 @@ class Traffic:
         writes, searches = self.acknowledged, self.searched
         eventually(lambda: self.acknowledged > writes and self.searched > searches)
 
-    def _change(self, outcome, path, body):
-        done = self._post(path, body)
+    def _change(self, outcome, path, body=None, **options):
+        done = self._post(path, body, **options)
         for name, values in outcome.items():
             self.possible[name] = [values, *([] if done else self.possible.get(name, [None]))]
         self.acknowledged += bool(done)
         return done
 
-    def _post(self, path, body):
+    def _post(self, path, body, **options):
         try:
-            reply = random.choice(self._servers).http.post(self._path + path, json=body)
+            reply = random.choice(self._servers).http.post(self._path + path, json=body, **options)
         except httpx2.TransportError:
             reply = None
         if reply is not None and reply.is_success:
@@ -95,19 +115,21 @@ def test_nothing_acknowledged_is_lost_and_nothing_deleted_returns(stack, tmp_pat
             disruptions = [redis.client.flushall, lambda: (postgres.kill(), postgres.start())]
         servers = [running.enter_context(Server(tmp_path, **settings)) for _ in workers or [0]]
         collection = servers[0].api.collection(preset="fast")
-        collection.upsert_later([{"id": "first", "values": [1, 2, 3]}])
+        collection.upsert_later([{"id": RECORDING, "values": [1, 2, 3]}])
         eventually(lambda: collection.describe()["ready"], 240)
-        traffic = Traffic(servers, collection.name)
-        traffic.possible["first"] = [[1, 2, 3]]
+        traffic, imports = Traffic(servers, collection.name), []
+        traffic.possible[RECORDING] = [[1, 2, 3]]
 
-        with ThreadPoolExecutor(WRITERS + 1) as pool:
+        with ThreadPoolExecutor(WRITERS + 2) as pool:
             clients = [pool.submit(traffic.write, number) for number in range(WRITERS)]
-            clients.append(pool.submit(traffic.search))
+            clients += [pool.submit(traffic.append), pool.submit(traffic.search)]
             try:
                 victims = cycle(chance.sample(servers + workers, len(servers + workers)))
                 for kill in range(request.config.getoption("--kills")):
                     traffic.wait_for_answers()
                     time.sleep(chance.uniform(0, 1))
+                    imports.append(traffic.start_import(kill))
+                    time.sleep(chance.uniform(0, 0.1))
                     _kill_and_restart(next(victims))
                     if disruptions and kill % 3 < 2:
                         disruptions[kill % 3]()
@@ -116,9 +138,14 @@ def test_nothing_acknowledged_is_lost_and_nothing_deleted_returns(stack, tmp_pat
             for client in clients:
                 client.result()
 
+        imports = list(map(collection.api.wait_job, imports))
         described = eventually(lambda: (state := collection.describe())["ready"] and state, 240)
         stored = {s["id"]: s["values"] for s in collection.listing(include_values=True, limit=1000)}
         print(f"{traffic.acknowledged} writes, {traffic.searched} searches, {len(stored)} series")
+        repeated = sum(job["attempts"] > 1 for job in imports)
+        print(f"{len(stored[RECORDING])} points, {len(imports)} imports, {repeated} run again")
+        assert len(stored[RECORDING]) > 3
+        assert {job["state"] for job in imports} == {"succeeded"}
         assert min(traffic.acknowledged, traffic.searched, len(traffic.deleted)) > 0
         assert (described["count"], described["failed"]) == (len(stored), 0)
         assert stored.keys() <= traffic.possible.keys()
@@ -130,6 +157,8 @@ def test_nothing_acknowledged_is_lost_and_nothing_deleted_returns(stack, tmp_pat
                 part = names[start : start + 1000]
                 found = collection.through(server.api).search_batch([stored[n] for n in part], k=1)
                 assert [hits[0]["id"] for hits in found] == part
+                # So the vector is that of the last values, with every append.
+                assert max(hits[0]["distance"] for hits in found) < 1e-3
 
 
 def _kill_and_restart(process):
