@@ -12,11 +12,14 @@ from app.methods.parallel import kernel
 
 WIDTHS = (16, 32, 48, 64, 96, 128, 192, 256)
 SAMPLE = 2048
+# Rows wanted beyond k, so that a tie or a rounding error seldom needs a second search.
+SPARE = 4
 # Rows taken for each one that is wanted.
-SURPLUS = 2
+SURPLUS = 3
 # A width must settle this share of the usual searches at the first try.
 SETTLED_SHARE = 0.95
-USUAL_HITS, USUAL_ROWS = 10, 14 * SURPLUS
+USUAL_HITS = 10
+USUAL_ROWS = SURPLUS * (USUAL_HITS + SPARE)
 
 
 def choose_axes(frame: Frame, vectors: Floats, queries: Floats, nearest: Ints) -> Floats:

@@ -1,18 +1,19 @@
 """FAISS, which proposes the nearest rows. No other module imports it."""
 
-import math
 from typing import Any
 
 import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from app.index.axes import SURPLUS, least_loss, shortened
 from app.index.cells import Cells, cells_of
+from app.index.nearest import Nearest
+from app.index.subset import Subset
 from app.methods.arrays import Floats, Ints
 from app.methods.frame import Frame
+from app.methods.growing import Growing
 from app.methods.metrics.euclidean import euclidean
-from app.methods.parallel import kernel, slices
+from app.methods.parallel import kernel, parallel_map, slices
 from app.methods.prefetch import prefetch
 from app.methods.views import device
 
@@ -21,9 +22,7 @@ FLAT_LIMIT = 20_000
 # The relative error of a squared distance that FAISS computes by matrix products.
 ROUNDING = 1e-5
 PREFETCHED_NUMBERS = 256
-
-# A mask of rows, packed.
-Bits = NDArray[np.uint8]
+QUERIES_AT_ONCE = 128
 
 
 class CandidateIndex:
@@ -34,6 +33,8 @@ class CandidateIndex:
         self._shortens = bool(cells and cells.axes.size)
         width = cells.centroids.shape[1] if cells else len(frame.centre)
         self._index: Any = faiss.IndexFlatL2(width)
+        self._cell_of_row = Growing(np.int32)
+        self._sizes = np.zeros(len(cells.centroids) if cells else 0, np.int64)
         if cells:
             self._index.add(cells.centroids)
             half = faiss.ScalarQuantizer.QT_fp16
@@ -49,7 +50,7 @@ class CandidateIndex:
     @property
     def usual_work(self) -> int:
         """How many numbers a search for a few rows compares."""
-        share = self._cells.probes[0] / len(self._cells.centroids) if self._cells else 1
+        share = self._cells.usual_rows[0] / len(self._cells.assignment) if self._cells else 1
         return int(share * self._index.ntotal * self._index.d)
 
     def add(self, vectors: Floats) -> None:
@@ -62,65 +63,90 @@ class CandidateIndex:
             cells = self._cells.assignment[first : first + len(placed)]
             if len(cells) < len(placed):
                 cells = cells_of(placed, self._cells.centroids)
+            self._cell_of_row.extend(cells)
+            self._sizes += np.bincount(cells, minlength=len(self._sizes))
             cells = cells.astype(np.int64)
             self._index.add_core(len(placed), faiss.swig_ptr(placed), None, faiss.swig_ptr(cells))
 
     def search(
-        self, queries: Floats, count: int, vectors: Floats, allowed: Bits | None, effort: float
-    ) -> tuple[Ints, Floats, Floats]:
-        """At least `count` near rows, their exact distances, and one that the others are beyond.
+        self, queries: Floats, count: int, vectors: Floats, among: Subset, effort: float
+    ) -> Nearest:
+        """At least `count` rows for each query. `vectors` are those added."""
+        placed, taken = self._placed(queries), SURPLUS * count if self._shortens else count
+        taken = min(taken, among.size)
+        rows, distances = np.empty((len(placed), taken), np.int64), np.empty((len(placed), taken))
+        bounds, scale = np.empty(len(placed)), (self._frame.spread, self._shortens)
+        order: Ints = np.arange(len(placed))
+        if self._cells and len(placed) > QUERIES_AT_ONCE:
+            # Queries that open the same cells follow one another, and find them in the cache.
+            order = cells_of(placed, self._cells.centroids).argsort()
 
-        Rows are padded with -1. `vectors` are those added. `effort` multiplies the cells opened.
-        """
-        placed = self._placed(queries)
-        squares, rows = self._proposed(placed, count, allowed, effort)
-        spread = self._frame.spread
-        return rows, *_measured(queries, vectors, rows, placed, squares, spread, self._shortens)
+        def search(part: slice) -> None:
+            some = order[part]
+            proposed = self._proposed(placed[some], count, taken, among, effort)
+            _measure(some, *proposed, queries, placed, vectors, *scale, rows, distances, bounds)
+
+        parallel_map(search, slices(len(placed), QUERIES_AT_ONCE))
+        return Nearest(rows.ravel(), distances.ravel(), np.arange(0, rows.size + 1, taken), bounds)
 
     def _placed(self, vectors: Floats) -> Floats:
         framed = self._frame.place(vectors)
         return shortened(framed, self._cells.axes) if self._cells else framed
 
     def _proposed(
-        self, placed: Floats, count: int, allowed: Bits | None, effort: float
+        self, placed: Floats, wanted: int, count: int, among: Subset, effort: float
     ) -> tuple[Floats, Ints]:
         _one_thread()
         options: Any = faiss.SearchParametersIVF() if self._cells else faiss.SearchParameters()
-        if self._cells:
-            options.nprobe = math.ceil(effort * self._cells.to_open(count))
-        if allowed is not None:
-            # FAISS borrows it, so it must outlive the search.
-            selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
+        if among.size < len(among.mask):
+            # FAISS borrows these, so they must outlive the search.
+            bits = among.bits
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             options.sel = selector
-        taken = SURPLUS * count if self._shortens else count
-        found: tuple[Floats, Ints] = self._index.search(placed, taken, params=options)
-        return found
+        squares = np.empty((len(placed), count), np.float32)
+        rows = np.empty(squares.shape, np.int64)
+        if self._cells is None:
+            self._index.search(placed, count, params=options, D=squares, I=rows)
+            return squares, rows
+        if among.cell_sizes is None:
+            others = self._cell_of_row.array[np.flatnonzero(~among.mask)]
+            among.cell_sizes = self._sizes - np.bincount(others, minlength=len(self._sizes))
+        cells = self._cells.opened(placed, wanted, among.cell_sizes, effort=effort)
+        # FAISS's Python form of this call takes no options. The distances to cells go unused.
+        options.nprobe, unused = cells.shape[1], np.zeros(cells.shape, np.float32)
+        queries, *arrays = map(faiss.swig_ptr, (placed, cells, unused, squares, rows))
+        self._index.search_preassigned_c(len(placed), queries, count, *arrays, False, options)
+        return squares, rows
 
 
 @kernel
-def _measured(
-    queries: Floats,
-    vectors: Floats,
-    rows: Ints,
-    placed: Floats,
+def _measure(
+    some: Ints,
     squares: Floats,
+    proposed: Ints,
+    queries: Floats,
+    placed: Floats,
+    vectors: Floats,
     spread: float,
     shortens: bool,
-) -> tuple[Floats, Floats]:
-    distances, bounds, width = np.empty(rows.shape), np.empty(len(rows)), vectors.shape[1]
-    losses = np.empty(rows.shape[1])
-    for n in range(len(rows)):
-        for row in rows[n]:
-            prefetch(vectors, max(row, 0) * width, min(width, PREFETCHED_NUMBERS))
+    rows: Ints,
+    distances: Floats,
+    bounds: Floats,
+) -> None:
+    """Fills in the last three for `some` of the queries."""
+    losses, width = np.empty(rows.shape[1]), vectors.shape[1]
+    for n, query in enumerate(some):
+        for position, row in enumerate(proposed[n]):
+            rows[query, position] = row
+            prefetch(vectors, row * width, min(width, PREFETCHED_NUMBERS))
         last = size = np.float64(squares[n, -1])
-        for position, distance in enumerate(euclidean(queries[n], vectors, rows[n], 0)):
-            distances[n, position] = distance
+        for position, distance in enumerate(euclidean(queries[query], vectors, proposed[n], 0)):
+            distances[query, position] = distance
             losses[position] = (distance / spread) ** 2 - squares[n, position]
-        for value in placed[n]:
+        for value in placed[query]:
             size += np.float64(value) ** 2
         certain = last - ROUNDING * size + (least_loss(losses) if shortens else 0)
-        bounds[n] = np.sqrt(max(certain, 0)) * spread
-    return distances, bounds
+        bounds[query] = np.sqrt(max(certain, 0)) * spread
 
 
 def neighbours_on_gpu(frame: Frame, vectors: Floats, depth: int) -> Ints | None:

@@ -1,25 +1,32 @@
-"""Divides a large collection into cells, and finds how many of them a search must open."""
+"""Divides a large collection into cells, and measures how far a search must look among them."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.index.axes import choose_axes, shortened
+from app.index import opening
+from app.index.axes import SPARE, USUAL_HITS, choose_axes, shortened
 from app.index.neighbours import Points
-from app.methods.arrays import Arrays, Floats, Ints, Mask
+from app.methods.arrays import Arrays, Floats, Ints
 from app.methods.frame import Frame
 from app.methods.parallel import parallel_map, slices
 
 TRAINING_ROWS_PER_CELL = 48
 # At 10, for searches and for the lists that are re-ranked.
-RECALLS = 0.993, 0.98
-# However few probes recall needs, enough cells are opened to hold this many rows per one wanted.
+RECALLS = 0.993, 0.99
+# However little recall needs, a search compares this many rows per one wanted.
 ROWS_PER_RESULT = 12
-CALIBRATION_QUERIES, CALIBRATION_HITS, CALIBRATION_DEPTH = 1000, 10, 100
+# And at most this many times the rows that would give the recall if all searches compared as many.
+MOST_EFFORT = 8
+# A cell counts as at most this many usual ones, since a crowd of copies widens no search.
+CROWDED = 3
+CALIBRATION_QUERIES, CALIBRATION_DEPTH = 1000, 100
 AXES_QUERIES = 300
-PART = 2048
+# Rows that meet all centroids in one product.
+PART = 256
 
 # Many identical series leave cells empty, which does no harm.
 warnings.filterwarnings("ignore", "Number of distinct clusters")
@@ -32,16 +39,19 @@ class Cells:
     axes: Floats
     centroids: Floats
     assignment: Ints
-    # For each of the recalls.
-    probes: Ints
+    # For each of the recalls: the rows to compare if all searches compared as many, and the reach.
+    usual_rows: Ints
+    reaches: Floats
 
     @classmethod
     def fit(cls, frame: Frame, vectors: Floats) -> Self:
         # FAISS has k-means too, but its wheel's old BLAS is several times slower on new processors.
+        from scipy.spatial import KDTree
         from sklearn.cluster import KMeans
 
-        random, count = np.random.default_rng(0), int(2 * np.sqrt(len(vectors)))
-        queries = frame.place(vectors[random.permutation(len(vectors))[:CALIBRATION_QUERIES]])
+        count = int(2 * np.sqrt(len(vectors)))
+        shuffled = np.random.default_rng(0).permutation(len(vectors))
+        queries = frame.place(vectors[shuffled[-CALIBRATION_QUERIES:]])
         # Each query is one of the vectors, and so its own nearest.
         nearest = Points.of(frame, vectors).nearest(queries, CALIBRATION_DEPTH + 1)
         axes = choose_axes(frame, vectors, queries[:AXES_QUERIES], nearest[:AXES_QUERIES])
@@ -49,39 +59,53 @@ class Cells:
         def placed(rows: Ints | slice) -> Floats:
             return shortened(frame.place(vectors[rows]), axes)
 
-        training = random.permutation(len(vectors))[: count * TRAINING_ROWS_PER_CELL]
         means = KMeans(count, init="random", n_init=1, max_iter=8, random_state=0)
-        centroids = means.fit(placed(training)).cluster_centers_
-        parts = slices(len(vectors), PART)
+        centroids = means.fit(placed(shuffled[: count * TRAINING_ROWS_PER_CELL])).cluster_centers_
+        # Cells that are near one another get near numbers.
+        centroids = centroids[KDTree(centroids, leafsize=1).indices]
+        parts = slices(len(vectors), 8 * PART)
         assignment = np.concatenate(parallel_map(lambda p: cells_of(placed(p), centroids), parts))
-        # The probes needed are the ranks of the cells in which true neighbours lie.
-        cell_ranks = _remoteness(shortened(queries, axes), centroids).argsort().argsort()
-        truth = assignment[nearest[:, 1 : CALIBRATION_HITS + 1]]
-        needed = np.quantile(np.take_along_axis(cell_ranks, truth, axis=1), RECALLS)
-        return cls(axes, centroids, assignment, needed.astype(np.int64) + 2)
+        crowd = CROWDED * len(vectors) // count
+        rows, reaches = opening.needs(
+            opening.squared_distances(shortened(queries, axes), centroids, _lengths(centroids)),
+            np.bincount(assignment, minlength=count).clip(max=crowd),
+            assignment[nearest[:, 1 : USUAL_HITS + 1]],
+        )
+        reaches[rows < ROWS_PER_RESULT * (USUAL_HITS + SPARE)] = 0
+        usual_rows = np.quantile(rows, RECALLS).astype(np.int64) + len(vectors) // count
+        return cls(axes, centroids, assignment, usual_rows, np.quantile(reaches, RECALLS))
 
-    def to_open(self, count: int, for_lists: bool = False) -> int:
-        total = len(self.centroids)
-        filling = ROWS_PER_RESULT * count * total // len(self.assignment)
-        return min(total, max(int(self.probes[int(for_lists)]), filling))
-
-    def opened(self, framed: Floats, depth: int) -> Mask:
-        """The cells that each vector's list is sought in."""
-        remoteness = _remoteness(shortened(framed, self.axes), self.centroids)
-        last = self.to_open(depth, for_lists=True) - 1
-        return remoteness <= np.partition(remoteness, last)[:, last, None]
+    def opened(
+        self, placed: Floats, count: int, sizes: Ints, for_lists: bool = False, effort: float = 1
+    ) -> Ints:
+        """Each query's cells, padded with -1. `sizes` counts the rows that may be found in each."""
+        least, usual = ROWS_PER_RESULT * count, self.usual_rows[int(for_lists)]
+        counted = np.minimum(sizes, CROWDED * len(self.assignment) // len(sizes), dtype=np.int32)
+        rule = opening.Rule(
+            effort * self.reaches[int(for_lists)], least, int(effort * MOST_EFFORT * usual)
+        )
+        return opening.opened(placed, self.centroids, self._lengths, counted, rule)
 
     def arrays(self) -> Arrays:
-        return dict(vars(self))
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return _lengths(self.centroids)
 
 
 def cells_of(placed: Floats, centroids: Floats) -> Ints:
-    cells: Ints = _remoteness(placed, centroids).argmin(axis=1)
-    return cells.astype(np.int32)
+    def nearest(part: slice) -> Ints:
+        remoteness = (-2 * placed[part]) @ centroids.T
+        remoteness += lengths
+        cells: Ints = remoteness.argmin(axis=1)
+        return cells
+
+    lengths = _lengths(centroids)
+    return np.concatenate(list(map(nearest, slices(len(placed), PART))), dtype=np.int32)
 
 
-def _remoteness(queries: Floats, points: Floats) -> Floats:
-    """Orders each query's points as their distances do."""
-    products: Floats = (-2 * queries) @ points.T
-    products += np.einsum("ij,ij->i", points, points)
-    return products
+def _lengths(points: Floats) -> Floats:
+    """Squared."""
+    lengths: Floats = np.einsum("ij,ij->i", points, points)
+    return lengths

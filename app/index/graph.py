@@ -6,10 +6,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from app.index.axes import shortened
 from app.index.candidates import FLAT_LIMIT, neighbours_on_gpu
 from app.index.cells import Cells
 from app.index.neighbours import Points
-from app.methods.arrays import Arrays, Floats, Ints, distinct_rows, nested, root_mean_square
+from app.methods.arrays import Arrays, Floats, Ints, Mask, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
 from app.methods.metrics.euclidean import euclidean
 from app.methods.parallel import slices
@@ -120,11 +121,18 @@ def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int
         return with_self_first(on_gpu)
     if cells:
         points = Points.of(frame, vectors, cells.assignment, len(cells.centroids))
+        opened = partial(_opened, cells, np.diff(points.cell_starts), depth)
     else:
-        points = Points.of(frame, vectors)
+        points, opened = Points.of(frame, vectors), None
     lists = np.empty((len(vectors), depth), np.int32)
     # In order of cell, so that the queries of one batch open the same cells.
-    lists[points.rows] = points.nearest(
-        points.placed, depth, partial(cells.opened, depth=depth) if cells else None
-    )
+    lists[points.rows] = points.nearest(points.placed, depth, opened)
     return with_self_first(lists)
+
+
+def _opened(cells: Cells, sizes: Ints, depth: int, framed: Floats) -> Mask:
+    listed = cells.opened(shortened(framed, cells.axes), depth, sizes, for_lists=True)
+    # The padding falls in a spare column.
+    mask = np.zeros((len(framed), len(cells.centroids) + 1), bool)
+    np.put_along_axis(mask, listed, True, axis=1)
+    return mask[:, :-1]

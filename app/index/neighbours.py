@@ -11,7 +11,7 @@ import numpy as np
 
 from app.methods.arrays import Floats, Ints, Mask
 from app.methods.frame import Frame
-from app.methods.ordering import Keys, select, tie_breaks
+from app.methods.ordering import Keys, ascending_key, select, tie_breaks
 from app.methods.parallel import CORES, kernel, parallel_map, slices
 
 # One product's sides, which keep it in the processor's cache.
@@ -43,14 +43,13 @@ class Points(NamedTuple):
     ) -> Ints:
         """Rows in order, for framed queries. `opened` gives the cells to search, as (query, cell).
 
-        A query whose cells hold too few points searches them all.
+        A query's cells must hold `depth` points.
         """
-        lists, sizes = np.empty((len(queries), depth), np.int32), np.diff(self.cell_starts)
+        lists = np.empty((len(queries), depth), np.int32)
 
         def search(part: slice) -> None:
             some = queries[part]
-            cells = opened(some) if opened else np.ones((len(some), len(sizes)), bool)
-            cells[np.einsum("qc,c->q", cells, sizes) < depth] = True
+            cells = opened(some) if opened else np.ones((len(some), 1), bool)
             keys = _nearest_keys(some, np.ascontiguousarray(cells.T), self, depth)
             keys.sort()
             lists[part] = tie_breaks(keys[:, :depth])
@@ -104,8 +103,7 @@ def _offer(
         for n in range(len(rows)):
             square = products[i, n] + squares[n] + length
             if square < limits[query]:
-                bits = np.float32(max(square, 0.0)).view(np.uint32) & 0x7FFFFFFF
-                keys[query, counts[query]] = np.uint64(bits) << np.uint64(32) | np.uint64(rows[n])
+                keys[query, counts[query]] = ascending_key(max(square, 0.0), rows[n])
                 counts[query] += 1
                 if counts[query] == 2 * depth:
                     select(keys[query], depth)

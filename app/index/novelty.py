@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from app.index.vectors import Subset, Vectors
+from app.index.subset import Subset
+from app.index.vectors import Vectors
 from app.methods.arrays import Floats, Ints
 
 NEIGHBOURS, SAMPLE = 5, 1000
@@ -31,7 +32,7 @@ class Novelty:
 def isolation(vectors: Vectors, among: Subset, queries: Floats, own_rows: Sequence[int]) -> Floats:
     """Each query's mean distance to its nearest rows, apart from its own."""
     count = max(1, min(NEIGHBOURS, among.size - 1))
-    found = vectors.nearest(queries, count + 1, among, exact=False)
+    found = vectors.nearest(queries, count + 1, among, exact=False).each()
     nearest = (
         np.sort(d[rows != own])[:count] for (rows, d, _), own in zip(found, own_rows, strict=True)
     )

@@ -5,29 +5,33 @@ score by distance only, so the best k are among the context's rows and the neare
 nearest are widened until no row beyond them could be a hit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
 from app.index.attributes import Condition
+from app.index.axes import SPARE
 from app.index.choosing import NO_GROUPS, best_first
+from app.index.nearest import Near, Nearest
 from app.index.novelty import Novelty, isolation
-from app.index.replica import KEPT_FILTERS, Replica
+from app.index.replica import Replica
 from app.index.scans import Scan
-from app.index.vectors import Nearest, Subset
+from app.index.subset import Subset
 from app.methods.arrays import Floats, Ints, Mask
 from app.methods.metrics import Metric
-from app.methods.parallel import parallel_map
+from app.methods.parallel import parallel_map, slices
 from app.methods.rerank.context import SEEDS, scores
 from app.store.series import Record
 
-# Rows fetched beyond k, so that a tie or a rounding error seldom needs a second search.
-SPARE = 4
 WIDENING = 8
+# Queries are widened together until they fetch this many rows.
+ROWS_AT_ONCE = 100_000
 NO_ROW = -1
+
+Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Probe(NamedTuple):
     subject: Any
     digest: int
     own_row: int = NO_ROW
+    # Its nearest rows, in order, once they are known.
+    seeds: Near | None = None
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -95,79 +101,94 @@ class Ranking:
         replica, among = self._replica, self._allowed
         if among.size < 2:
             return [None] * len(probes)
-        key = repr(self._options.conditions)
-        if (novelty := replica.novelties.get(key)) is None:
-            if len(replica.novelties) >= KEPT_FILTERS:
-                replica.novelties.clear()
-            novelty = replica.novelties[key] = Novelty.among(
-                replica.vectors, among, replica.digests.array
-            )
+        if among.isolations is None:
+            among.isolations = Novelty.among(replica.vectors, among, replica.digests.array).usual
         queries, own_rows = np.array([p.subject for p in probes]), [p.own_row for p in probes]
-        return list(
-            novelty.quantiles(isolation(replica.vectors, among, queries, own_rows)).tolist()
-        )
+        isolations = isolation(replica.vectors, among, queries, own_rows)
+        return list(Novelty(among.isolations).quantiles(isolations).tolist())
 
     def allowed_rows(self) -> Ints:
         return self._allowed.rows
 
     def hits(self, probes: Sequence[Probe]) -> list[list[Hit]]:
-        if not self._allowed.size:
+        if not (probes and self._allowed.size):
             return [[] for _ in probes]
-        queries = [probe.subject for probe in probes]
-        found = around = self._nearest(queries, max(self._options.k, SEEDS), self._allowed)
-        if self._context and self._allowed is not self._replica.live:
+        count, live = max(self._options.k, SEEDS), self._replica.live
+        found = self._nearest(probes, count, self._allowed)
+        if self._context:
             # Context comes from the whole collection, whatever the filter keeps.
-            around = self._nearest(queries, SEEDS, self._replica.live)
-        return list(map(self._best, probes, found, around))
+            around = found if self._allowed is live else self._nearest(probes, SEEDS, live)
+            seeds = self._widened(self._seeds, probes, around, SEEDS, live)
+            probes = [one._replace(seeds=own) for one, own in zip(probes, seeds, strict=True)]
+        return self._widened(self._hits, probes, found, count, self._allowed)
 
-    def _best(self, probe: Probe, first: Nearest, around: Nearest) -> list[Hit]:
-        seeds = self._seeds(probe, around) if self._context else None
-        replica, k, threshold = self._replica, self._options.k, self._options.max_distance
-        threshold = np.inf if threshold is None else float(threshold)
-        for rows, distances, bound in self._widening(probe, first, self._allowed):
-            affinities = None
-            if self._context and seeds:
-                rows, affinities = self._context.affinities(*seeds, rows, self._allowed.mask)
-                distances = replica.vectors.distances(probe.subject, rows)
-            rows, distances, found_scores = best_first(
-                rows,
-                distances,
-                scores(distances, self._spread, affinities),
-                probe.own_row,
-                probe.digest,
-                k,
-                threshold,
-                replica.digests.array,
-                replica.keys.array,
-                NO_GROUPS if self._groups is None else self._groups[rows],
-            )
-            if bound == np.inf or bound > threshold:
-                break
-            # A row at distance 0 has full affinity, so a bound of 0 rules nothing out.
-            if len(rows) == k and bound > 0:
-                if distances[-1] < bound:
-                    break
-                if found_scores[-1] > scores(bound, self._spread, 0.0 if self._context else None):
-                    break
-        records: Any = map(self._records.__getitem__, rows.tolist())
-        return list(map(Hit, records, found_scores.tolist(), distances.tolist()))
+    def _widened(
+        self,
+        choose: Callable[[Sequence[Probe], Nearest], tuple[list[Choice], Mask]],
+        probes: Sequence[Probe],
+        found: Nearest,
+        count: int,
+        among: Subset,
+    ) -> list[Choice]:
+        """Each probe's choice, made again from more rows for as long as it is not settled."""
+        choices, settled = choose(probes, found)
+        if settled.all():
+            return choices
+        if self._options.brief:
+            raise NotBrief
+        unsettled, count = np.flatnonzero(~settled).tolist(), WIDENING * count
+        for part in slices(len(unsettled), max(1, ROWS_AT_ONCE // count)):
+            some = [probes[n] for n in unsettled[part]]
+            again = self._widened(choose, some, self._nearest(some, count, among), count, among)
+            for n, choice in zip(unsettled[part], again, strict=True):
+                choices[n] = choice
+        return choices
 
-    def _seeds(self, probe: Probe, around: Nearest) -> tuple[Ints, Floats]:
-        for found in self._widening(probe, around, self._replica.live):
-            seeds = np.lexsort((self._replica.keys.array[found.rows], found.distances))[:SEEDS]
-            if found.distances[seeds[-1]] < found.bound:
-                break
-        return found.rows[seeds], found.distances[seeds]
+    def _seeds(self, probes: Sequence[Probe], found: Nearest) -> tuple[list[Near], Mask]:
+        best, _, settled = best_first(
+            found,
+            -found.distances,
+            -found.bounds,
+            np.array([(probe.digest, NO_ROW) for probe in probes]),
+            SEEDS,
+            np.inf,
+            self._replica.digests.array,
+            self._replica.keys.array,
+            NO_GROUPS,
+        )
+        return list(best.each()), settled
 
-    def _widening(self, probe: Probe, found: Nearest, among: Subset) -> Iterator[Nearest]:
-        while True:
-            yield found
-            if self._options.brief:
-                raise NotBrief
-            (found,) = self._nearest([probe.subject], WIDENING * len(found.rows), among)
+    def _hits(self, probes: Sequence[Probe], found: Nearest) -> tuple[list[list[Hit]], Mask]:
+        affinities, threshold = None, self._options.max_distance
+        if self._context:
+            parts, shares = zip(*map(self._with_context, probes, found.each()), strict=True)
+            found, affinities = Nearest.joined(parts), np.concatenate(shares)
+        best, best_scores, settled = best_first(
+            found,
+            scores(found.distances, self._spread, affinities),
+            scores(found.bounds, self._spread, 0.0 if self._context else None),
+            np.array([(probe.digest, probe.own_row) for probe in probes]),
+            self._options.k,
+            np.inf if threshold is None else float(threshold),
+            self._replica.digests.array,
+            self._replica.keys.array,
+            NO_GROUPS if self._groups is None else self._groups[found.rows],
+        )
+        records: Any = map(self._records.__getitem__, best.rows.tolist())
+        hits = list(map(Hit, records, best_scores.tolist(), best.distances.tolist()))
+        return [hits[span] for span in best.spans()], settled
 
-    def _nearest(self, queries: Sequence[Any], count: int, among: Subset) -> list[Nearest]:
-        count += SPARE
+    def _with_context(self, probe: Probe, near: Near) -> tuple[Near, Floats]:
+        """Joined by the rows that share the probe's context, and with the affinities of all."""
+        assert self._context
+        assert probe.seeds
+        (seeds, distances, _), (rows, _, bound) = probe.seeds, near
+        rows, affinities = self._context.affinities(seeds, distances, rows, self._allowed.mask)
+        return (rows, self._replica.vectors.distances(probe.subject, rows), bound), affinities
+
+    def _nearest(self, probes: Sequence[Probe], count: int, among: Subset) -> Nearest:
+        queries, count = [probe.subject for probe in probes], count + SPARE
         if scan := self._scan:
-            return parallel_map(lambda one: Nearest(*scan.nearest(one, count, among.rows)), queries)
+            found = parallel_map(lambda query: scan.nearest(query, count, among.rows), queries)
+            return Nearest.joined(found)
         return self._replica.vectors.nearest(np.array(queries), count, among, self._options.exact)

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from app.index.attributes import Attributes, Condition
 from app.index.cells import Cells
-from app.index.novelty import Novelty
-from app.index.vectors import Subset, Vectors
+from app.index.subset import Subset
+from app.index.vectors import Vectors
 from app.methods.arrays import Arrays, Floats, unnested
 from app.methods.frame import Frame
 from app.methods.growing import Growing
@@ -52,7 +52,6 @@ class Replica:
         self.row_of_id: dict[str, int] = {}
         # By filter, until the next change.
         self._subsets: dict[str, Subset] = {}
-        self.novelties: dict[str, Novelty] = {}
         self._row_of_digest: dict[int, int] = {}
         self._row_of_key: dict[int, int] = {}
         for segment in built:
@@ -90,7 +89,6 @@ class Replica:
             self._live.array[rows] = True
             self.live = Subset(self._live.array)
             self._subsets.clear()
-            self.novelties.clear()
             self.version = changes.version
 
     def _append(self, segment: Segment) -> None:
@@ -110,9 +108,9 @@ class Replica:
         built = np.zeros(len(self.vectors), bool)
         built[: self._built] = True
         found = self.vectors.nearest(vectors, SEEDS, Subset(built), False, ANCHOR_EFFORT)
-        pairs = (zip(one.distances.tolist(), one.rows.tolist(), strict=True) for one in found)
-        nearest = np.array([sorted(own)[:SEEDS] for own in pairs])
-        self.context.extend(nearest[..., 1].astype(np.int64), nearest[..., 0])
+        order = np.lexsort((found.rows, found.distances, found.queries()))
+        nearest = order[found.starts[:-1, None] + np.arange(SEEDS)]
+        self.context.extend(found.rows[nearest], found.distances[nearest])
 
     def _hide(self, key: int) -> None:
         row = self._row_of_key.get(key)

@@ -6,14 +6,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from app.index.vectors import Nearest, Vectors
+from app.index.nearest import Near, nearest_among
+from app.index.vectors import Vectors
 from app.methods.arrays import Floats, Ints
 from app.methods.metrics.euclidean import euclidean
 
 
 class Scan(Protocol):
-    def nearest(self, query: Any, count: int, rows: Ints) -> tuple[Ints, Floats, float]:
-        """The fields of a `Nearest`."""
+    def nearest(self, query: Any, count: int, rows: Ints) -> Near: ...
 
 
 class Columns:
@@ -22,6 +22,6 @@ class Columns:
     def __init__(self, vectors: Vectors, columns: Sequence[slice]) -> None:
         self._vectors, self._columns = vectors, columns
 
-    def nearest(self, query: Floats, count: int, rows: Ints) -> Nearest:
+    def nearest(self, query: Floats, count: int, rows: Ints) -> Near:
         parts = (euclidean(query[c], self._vectors.array, rows, c.start) for c in self._columns)
-        return Nearest.among(rows, reduce(np.hypot, parts), count)
+        return nearest_among(rows, reduce(np.hypot, parts), count)

@@ -39,10 +39,16 @@ def scores_of(keys: Keys) -> Floats:
 
 
 @kernel
+def ascending_key(distance: Any, tie_break: Any) -> Any:
+    """The bits of floats that are not negative rise with their values."""
+    bits = np.uint64(np.float32(distance).view(np.uint32)) & np.uint64(0x7FFFFFFF)
+    return bits << np.uint64(32) | np.uint64(tie_break)
+
+
+@kernel
 def key(score: Any, tie_break: Any) -> Any:
-    """Lower is better. The bits of floats that are not negative rise with their values."""
-    bits = np.uint64(np.float32(score).view(np.uint32)) & np.uint64(0x7FFFFFFF)
-    return (np.uint64(0x7FFFFFFF) - bits) << np.uint64(32) | np.uint64(tie_break)
+    """Lower is better."""
+    return ascending_key(score, tie_break) ^ np.uint64(0x7FFFFFFF << 32)
 
 
 @kernel

@@ -42,11 +42,6 @@ def exact_kernel(function: Function) -> Function:
     return cast(Function, _compile(function, fastmath=False))
 
 
-def brief_kernel(function: Function) -> Function:
-    """An exact kernel that keeps the GIL, which would take longer to win back than it runs."""
-    return cast(Function, _compile(function, nogil=False))
-
-
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`map` on all cores. The caller works too, so a busy pool or nesting cannot stall it."""
     if len(items) == 1:
