@@ -28,17 +28,18 @@ class ShapeCache:
         # One entry, since a search needs every row in each of its forms at once.
         self._kept = Kept[None, dict[Form, ShapeList]](_bytes_of)
         self._loading = threading.Lock()
-        # What a thread has caught up stays until its comparison has it, even if no longer kept.
-        self._caught_up = threading.local()
-
-    def catch_up(self, metric: Metric, records: Sequence[Record | None], vectors: Floats) -> None:
-        self._caught_up.shapes = self._every_row(metric.series_forms(), records, vectors)
 
     def comparison(
-        self, metric: Metric, named: Sequence[str], vectors: Floats, digests: Ints, live: Mask
+        self,
+        metric: Metric,
+        named: Sequence[str],
+        records: Sequence[Record | None],
+        vectors: Floats,
+        digests: Ints,
+        live: Mask,
     ) -> Comparison:
-        """Once after each `catch_up`, for channels that the collection has."""
-        shapes, self._caught_up.shapes = self._caught_up.shapes, None
+        """`named` must be channels that the collection has."""
+        shapes = self._every_row(metric.series_forms(), records, vectors)
         channels = self._embedder.layout.grid.channels
         return Comparison(metric, Stored(vectors, digests, live, shapes, channels), named)
 

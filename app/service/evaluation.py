@@ -150,8 +150,7 @@ class Evaluate(FilteredAnalysis):
         sampled = [row for row in truth.answerable() if records[row].key in asked]
         rows, live = [], np.ones(len(records), bool)
         for number, metric in enumerate(self.metrics):
-            shapes.catch_up(metric, records, vectors)
-            comparison = shapes.comparison(metric, (), vectors, digests, live)
+            comparison = shapes.comparison(metric, (), records, vectors, digests, live)
             if not (queries := [row for row in sampled if comparison.present[row]]):
                 detail = f"No labelled series has values for {metric.kind} to compare."
                 raise Invalid("view_mismatch", detail, field="metrics")

@@ -143,8 +143,7 @@ def _hits_by_metric(
         ranking, vectors = Ranking(replica, options), replica.vectors.array
         records, digests, live = ranking.detach(), replica.digests.array, replica.live.mask.copy()
         rows = [_own_row(replica, query) for query in queries]
-    shapes.catch_up(metric, records, vectors)
-    comparison = shapes.comparison(metric, options.channels, vectors, digests, live)
+    comparison = shapes.comparison(metric, options.channels, records, vectors, digests, live)
 
     def probe(query: Query, row: int) -> Probe:
         if row != NO_ROW and comparison.present[row]:
