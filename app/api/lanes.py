@@ -23,6 +23,8 @@ class Lanes:
     def __init__(self) -> None:
         self.searches = Lane(2 * CORES + 4)
         self.batches = Lane(CORES + 1)
+        # It needs the GIL throughout. A second thread keeps a huge body from holding up the others.
+        self.parsing = Lane(2)
         # These mostly sleep, waiting for their series to be embedded.
         self.writes = Lane(64)
 

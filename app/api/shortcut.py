@@ -13,12 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.models.search import Search, hits_json
 from app.api.problems import problem_of
-from app.api.transport import reply
+from app.api.transport import LARGE_BODY_BYTES, reply
 from app.errors import RhymeError
 from app.service.engine import Engine
 from app.service.search import search_at_once
 
-MAX_BODY_BYTES = 1 << 16
 _PATH = re.compile(r"/v1/collections/([^/]+)/search")
 _JSON = b"content-type", b"application/json"
 # Names the operation in the metrics.
@@ -50,7 +49,7 @@ class Shortcut:
         await self._app(scope, replayed, send)
 
     def _answer(self, name: str, message: Message) -> ASGIApp | None:
-        if len(text := message.get("body", b"")) > MAX_BODY_BYTES:
+        if len(text := message.get("body", b"")) > LARGE_BODY_BYTES:
             return None
         with suppress(ValidationError, RhymeError):
             body = Search.model_validate_json(text)
