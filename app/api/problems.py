@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app.api.models.base import example
+from app.api.models.base import NAME_PATTERN, NAME_RULE, example
 from app.errors import RhymeError
 from app.limits import MAX_MAGNITUDE, MAX_TEXT
 from app.methods.spec import NO_CONTROL_CHARACTERS
@@ -19,6 +19,16 @@ from app.store.database import OUTAGES, outage_reason
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 1
+# For pydantic's errors, by their type or pattern, where its own words would not help a user.
+_PLAIN_WORDS = {
+    "missing": "it is missing",
+    "too_short": "it is empty",
+    "model_attributes_type": "it must be a JSON object",
+    "union_tag_not_found": "it needs the field {discriminator}",
+    "union_tag_invalid": "its {discriminator} must be one of {expected_tags}",
+    NO_CONTROL_CHARACTERS: "control characters are refused",
+    NAME_PATTERN: f"a collection's name is {NAME_RULE}",
+}
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +90,11 @@ def handle_problems(app: FastAPI) -> None:
         if isinstance(error.__cause__, RhymeError):
             return await known(request, error.__cause__)
         code = HTTPStatus(error.status_code).name.lower()
-        return problem(error.status_code, code, error.detail, error.headers)
+        detail = error.detail
+        if error.status_code in (404, 405):
+            route = f"{request.method} {request.scope['path'][:MAX_TEXT]}"
+            detail = f"There is no route {route}. The routes are listed at /docs."
+        return problem(error.status_code, code, detail, error.headers)
 
     async def outage(_: Request, error: Exception) -> Response:
         log.warning("The database is unavailable: %s", outage_reason(error))
@@ -95,9 +109,8 @@ def _invalid(errors: Sequence[Any], body: Any) -> Response:
     # A misspelt field also makes the right one missing, and the misspelling is the cause.
     error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
     path = list(_without_tags(error["loc"][1:], body))
-    field = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:MAX_TEXT]}" for p in path).lstrip(
-        "."
-    )
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:MAX_TEXT]}" for step in path)
+    field = "".join(steps).removeprefix(".")
     code, cause = _cause(error)
     series_id = None
     if len(path) > 1 and path[0] == "series" and isinstance(item := body["series"][path[1]], dict):
@@ -127,10 +140,8 @@ def _cause(error: Any) -> tuple[str, str]:
         return "not_finite", "NaN and infinity are refused; a missing value is written null"
     if MAX_MAGNITUDE in (context.get("le"), -context.get("ge", 0)):
         return "not_finite", f"numbers must lie within ±{MAX_MAGNITUDE}"
-    if context.get("pattern") == NO_CONTROL_CHARACTERS:
-        return "invalid_request", "control characters are refused"
-    if kind == "too_short":
-        return "invalid_request", "it is empty"
+    if words := _PLAIN_WORDS.get(context.get("pattern", kind)):
+        return "invalid_request", words.format_map(context)
     message = error["msg"].removeprefix("Value error, ")
     code = "limit_exceeded" if kind in ("too_long", "string_too_long") else "invalid_request"
     return code, message[0].lower() + message[1:]

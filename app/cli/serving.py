@@ -84,6 +84,7 @@ def demo(
 def _configured(**options: Any) -> Iterator["Settings"]:
     """Settings and logs for a command, and one plain line for the errors that users can mend."""
     from pydantic import ValidationError
+    from sqlalchemy.exc import DBAPIError
 
     from app.errors import RhymeError
     from app.logs import configure_logs
@@ -103,3 +104,5 @@ def _configured(**options: Any) -> Iterator["Settings"]:
         stop(str(error))
     except OUTAGES as error:
         stop(f"The database is unavailable: {outage_reason(error)}")
+    except DBAPIError as error:
+        stop(f"The database cannot be used: {outage_reason(error)}")

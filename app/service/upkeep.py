@@ -25,7 +25,7 @@ def keep_up(engine: Engine) -> None:
                 with engine.database.write() as connection:
                     jobs.forget_ended(connection, time.time() - JOB_RETENTION_SECONDS)
         except Exception as error:
-            log.warning("Upkeep failed, and will be tried again: %s", outage_reason(error))
+            log.warning("Upkeep failed: %s", outage_reason(error))
         rounds += 1
 
 

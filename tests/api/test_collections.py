@@ -68,3 +68,21 @@ def test_views_and_reranker_override_the_preset(api):
 )
 def test_bad_settings_are_refused(api, body):
     assert api.call("POST", "/collections", body, status=422)["field"].startswith([*body][-1])
+
+
+@pytest.mark.parametrize(
+    ("body", "detail"),
+    [
+        ({}, "name: it is missing."),
+        ({"name": "my pumps"}, "name: a collection's name is 1 to 64 letters"),
+        ({"name": "a", "reranker": "lhrr"}, "reranker: it must be a JSON object."),
+        ({"name": "a", "views": [{}]}, "views[0]: it needs the field 'kind'."),
+        ({"name": "a", "reranker": {"method": "x"}}, "reranker: its 'method' must be one of '"),
+    ],
+)
+def test_a_refusal_says_what_to_send(sqlite_api, body, detail):
+    assert sqlite_api.call("POST", "/collections", body, status=422)["detail"].startswith(detail)
+
+
+def test_an_unknown_route_is_named(sqlite_api):
+    assert "no route GET /collections." in sqlite_api.http.get("/collections").json()["detail"]

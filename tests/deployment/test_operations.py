@@ -35,6 +35,12 @@ def test_a_database_from_a_newer_release_is_left_alone(tmp_path):
     assert "newer Rhyme" in rhyme("migrate", "--data-dir", tmp_path).stderr
 
 
+def test_a_file_that_is_no_database_is_reported_in_one_line(tmp_path):
+    (tmp_path / "rhyme.db").write_text("Some other file, which was restored by mistake.")
+    (line,) = rhyme("migrate", "--data-dir", tmp_path).stderr.splitlines()
+    assert "not a database" in line
+
+
 def test_a_database_outage_gets_503_and_heals(tmp_path):
     with (
         Postgres() as postgres,

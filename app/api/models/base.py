@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 from app.methods.spec import Text
 
 EXAMPLE = "x-example"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+NAME_RULE = "1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit"
 
 
 class Request(BaseModel):
@@ -26,11 +28,5 @@ def _addressable(series_id: str) -> str:
 
 
 SeriesId = Annotated[Text, AfterValidator(_addressable)]
-CollectionName = Annotated[
-    str,
-    Field(
-        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$",
-        description="1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit.",
-    ),
-]
+CollectionName = Annotated[str, Field(pattern=NAME_PATTERN, description=f"{NAME_RULE}.")]
 Metadata = dict[str, Any]

@@ -52,9 +52,7 @@ def list_jobs(
     request: Request,
     collection: CollectionName | None = None,
     state: State | None = None,
-    routine: Annotated[
-        bool, Query(description="Also those that writes queue by themselves.")
-    ] = True,
+    routine: Annotated[bool, Query(description="Also `embed`, `refresh` and `build` jobs.")] = True,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> JobPage:
