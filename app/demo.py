@@ -31,7 +31,7 @@ def serve_demo(settings: Settings, preset: str) -> None:
             with httpx2.Client(
                 base_url=url, headers=headers, timeout=None, trust_env=False
             ) as client:
-                _load_and_search(client, preset)
+                load_and_search(client, preset)
         except (Unavailable, httpx2.HTTPError) as error:
             failures.append(str(error))
             server.should_exit = True
@@ -42,7 +42,7 @@ def serve_demo(settings: Settings, preset: str) -> None:
         raise Unavailable("demo_failed", failures[0])
 
 
-def _load_and_search(client: httpx2.Client, preset: str) -> None:
+def load_and_search(client: httpx2.Client, preset: str) -> None:
     def call(method: str, path: str, body: Any = None) -> Any:
         reply = client.request(method, f"/v1/collections{path}", json=body)
         if reply.is_error:
@@ -52,7 +52,9 @@ def _load_and_search(client: httpx2.Client, preset: str) -> None:
     series = _trace()
     print(f"Loading {len(series)} series of Trace (UCR archive): transients in a power plant.")
     print("The first run compiles kernels and may download network weights.", flush=True)
-    if NAME not in {collection["name"] for collection in call("GET", "")["items"]}:
+    if NAME in {collection["name"] for collection in call("GET", "")["items"]}:
+        call("PATCH", f"/{NAME}", {"preset": preset})
+    else:
         call("POST", "", {"name": NAME, "preset": preset})
     call("POST", f"/{NAME}/series", {"series": series})
     while not (state := call("GET", f"/{NAME}"))["ready"]:

@@ -1,5 +1,7 @@
 """The commands that search, and that show the state of collections."""
 
+import math
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,7 +50,7 @@ def search(
     """Find the series most like a query."""
     if len(given(file=file, id=id, values=values)) != 1:
         raise typer.BadParameter("give exactly one of a file, --id and --values")
-    numbers = parsed("--values", values and f"[{values.strip('[] ')}]")
+    numbers = None if values is None else _numbers(values)
     queries = {"": given(id=id, values=numbers, start=start, end=end)}
     body = given(k=k, filter=parsed("--filter", filter), group_by=group_by, rerank=rerank)
     body |= given(metric=method("--metric", metric, "kind"))
@@ -70,6 +72,18 @@ def search(
         display.table(rows, [*HIT_COLUMNS, "metadata"])
     else:
         print("No series matches.")
+
+
+def _numbers(text: str) -> list[float | None]:
+    """Separated by commas or spaces. As in a file, NaN is a gap."""
+    try:
+        words = re.split(r"\s*,\s*|\s+", text.strip("[] \n"))
+        numbers = [math.nan if word == "null" else float(word) for word in words]
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--values") from None
+    if any(map(math.isinf, numbers)):
+        raise typer.BadParameter("infinity is refused", param_hint="--values")
+    return [None if math.isnan(number) else number for number in numbers]
 
 
 @commands.command(rich_help_panel=PANEL)

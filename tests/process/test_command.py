@@ -12,6 +12,7 @@ import psutil
 import pytest
 from huggingface_hub import hf_hub_download
 
+from app import demo
 from tests.support.client import eventually
 from tests.support.data import shapes
 from tests.support.manual import ROOT, ServingScript, blocks
@@ -34,17 +35,34 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
 
     # The README's other first command is the one that runs these tests.
-    demo, test = blocks("README.md", "sh")[0].splitlines()
+    start, test = blocks("README.md", "sh")[0].splitlines()
     assert test in (ROOT / ".ci/run").read_text()
     shutil.copy(ROOT / "Makefile", tmp_path)
     installed = 'make() { command make --old-file=install "$@"; }\n'
-    with ServingScript(installed + demo, tmp_path) as server:
+    with ServingScript(installed + start, tmp_path) as server:
         server.wait_for("Serving until")
         lines = server.output().splitlines()
         _, url, _, _, _, body = shlex.split(next(line for line in lines if "curl " in line))
         hits = server.http.post(url, json=json.loads(body)).json()["hits"]
         assert [hit["label"] for hit in hits] == ["class-1"] * 5
         assert all(hit["id"] in server.output() for hit in hits)
+
+
+def test_a_second_demo_takes_its_own_preset(sqlite_api):
+    sqlite_api.call("POST", "/collections", {"name": demo.NAME, "preset": "fast"}, status=201)
+    demo.load_and_search(sqlite_api.http, "plain")
+    described = sqlite_api.call("GET", f"/collections/{demo.NAME}")
+    assert (described["preset"], described["count"]) == ("plain", 200)
+
+
+def test_values_are_read_as_people_type_them(sqlite_api):
+    collection = sqlite_api.collection(shapes(2), preset="plain")
+    command = "search", "-c", collection.name, "--url", sqlite_api.http.base_url, "--json"
+    found = rhyme(*command, "--values", ".5 1, null,nan +3")
+    assert json.loads(found.stdout)["hits"] == collection.search(
+        {"values": [0.5, 1, None, None, 3]}
+    )
+    assert rhyme(*command, "--values", "1,inf").returncode == 2
 
 
 def test_the_server_listens_on_loopback_and_limits_bodies(tmp_path):
