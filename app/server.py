@@ -114,4 +114,4 @@ def tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)
     # A search gives up the GIL a dozen times, and beside a busy thread waits this long for each.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)

@@ -10,6 +10,7 @@ from starlette.types import Lifespan
 from app.api import console
 from app.api.access import OPEN_PATHS, Access
 from app.api.admission import Admission
+from app.api.gathering import Searches
 from app.api.lanes import Lanes
 from app.api.metrics import Metrics
 from app.api.models.base import EXAMPLE
@@ -65,11 +66,12 @@ class Routes(FastAPI):
 
 
 def create_application(engine: Engine, lifespan: Lifespan[FastAPI]) -> FastAPI:
-    app, metrics = Routes(lifespan), Metrics(engine)
-    app.state.engine, app.state.lanes, app.state.metrics = engine, Lanes(), metrics
+    app, metrics, lanes = Routes(lifespan), Metrics(engine), Lanes()
+    app.state.engine, app.state.lanes, app.state.metrics = engine, lanes, metrics
+    app.state.searches = Searches(engine, lanes)
     handle_problems(app)
     # The last one added sees a request first.
-    app.add_middleware(Shortcut, engine)
+    app.add_middleware(Shortcut, app.state.searches)
     app.add_middleware(Admission, engine.settings)
     app.add_middleware(Access, engine.settings)
     app.add_middleware(Observation, metrics)

@@ -19,6 +19,7 @@ from app.store.database import OUTAGES, outage_reason
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 1
+EXPECTED = (RhymeError, *OUTAGES)
 # For pydantic's errors, by their type or pattern, where its own words would not help a user.
 _PLAIN_WORDS = {
     "missing": "it is missing",
@@ -65,7 +66,11 @@ def problem(
     return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
-def problem_of(error: RhymeError) -> Response:
+def problem_of(error: Exception) -> Response:
+    """For one of `EXPECTED`."""
+    if not isinstance(error, RhymeError):
+        log.warning("The database is unavailable: %s", outage_reason(error))
+        return problem(503, "database_unavailable", "The database is unavailable. Try again.")
     return problem(error.status, error.code, error.detail, series=error.series, field=error.field)
 
 
@@ -76,9 +81,11 @@ def declared(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def handle_problems(app: FastAPI) -> None:
-    @app.exception_handler(RhymeError)
-    async def known(_: Request, error: RhymeError) -> Response:
+    async def expected(_: Request, error: Exception) -> Response:
         return problem_of(error)
+
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, expected)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -88,20 +95,13 @@ def handle_problems(app: FastAPI) -> None:
     async def refused(request: Request, error: HTTPException) -> Response:
         # FastAPI wraps whatever is raised while it reads a body.
         if isinstance(error.__cause__, RhymeError):
-            return await known(request, error.__cause__)
+            return problem_of(error.__cause__)
         code = HTTPStatus(error.status_code).name.lower()
         detail = error.detail
         if error.status_code in (404, 405):
             route = f"{request.method} {request.scope['path'][:MAX_TEXT]}"
             detail = f"There is no route {route}. The routes are listed at /docs."
         return problem(error.status_code, code, detail, error.headers)
-
-    async def outage(_: Request, error: Exception) -> Response:
-        log.warning("The database is unavailable: %s", outage_reason(error))
-        return problem(503, "database_unavailable", "The database is unavailable. Try again.")
-
-    for kind in OUTAGES:
-        app.add_exception_handler(kind, outage)
 
 
 def _invalid(errors: Sequence[Any], body: Any) -> Response:

@@ -1,7 +1,6 @@
-"""Answers brief searches on the event loop.
+"""Takes single searches past FastAPI's routing, which costs more than many a search does.
 
-For such a search, routing and the hand-over to a thread take longer than the search itself.
-Whatever is not answered here goes on to the route, which also words every refusal.
+Whatever is not a small, valid search goes on to the route, which words the refusal.
 """
 
 import re
@@ -11,49 +10,43 @@ from types import SimpleNamespace
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.models.search import Search, hits_json
-from app.api.problems import problem_of
-from app.api.transport import LARGE_BODY_BYTES, reply
-from app.errors import RhymeError
-from app.service.engine import Engine
-from app.service.search import search_at_once
+from app.api.gathering import Searches
+from app.api.models.base import NAME_PATTERN
+from app.api.models.search import Search
+from app.api.problems import EXPECTED, problem_of
+from app.api.transport import LARGE_BODY_BYTES
 
-_PATH = re.compile(r"/v1/collections/([^/]+)/search")
+_PATH = re.compile(f"/v1/collections/({NAME_PATTERN.strip('^$')})/search")
 _JSON = b"content-type", b"application/json"
 # Names the operation in the metrics.
 _ROUTE = SimpleNamespace(name="search")
 
 
 class Shortcut:
-    def __init__(self, app: ASGIApp, engine: Engine) -> None:
-        self._app, self._engine = app, engine
+    def __init__(self, app: ASGIApp, searches: Searches) -> None:
+        self._app, self._searches = app, searches
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("method") == "POST" and _PATH.fullmatch(scope["path"])
         if not path or scope["query_string"] or _JSON not in scope["headers"]:
             await self._app(scope, receive, send)
             return
-        try:
-            unread = [await receive()]
-        except RhymeError as refusal:
-            await problem_of(refusal)(scope, receive, send)
-            return
-        if not unread[0].get("more_body") and (answer := self._answer(path[1], unread[0])):
-            scope["route"] = _ROUTE
-            await answer(scope, receive, send)
-            return
 
         async def replayed() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._app(scope, replayed, send)
+        scope["route"] = _ROUTE
+        try:
+            unread = [await receive()]
+            body = _search_in(unread[0])
+            answer = await self._searches.answer(path[1], body) if body else self._app
+        except EXPECTED as error:
+            answer = problem_of(error)
+        await answer(scope, replayed, send)
 
-    def _answer(self, name: str, message: Message) -> ASGIApp | None:
-        if len(text := message.get("body", b"")) > LARGE_BODY_BYTES:
-            return None
-        with suppress(ValidationError, RhymeError):
-            body = Search.model_validate_json(text)
-            if not body.include_values:
-                hits = search_at_once(self._engine, name, body.query.subject(), body.options())
-                return None if hits is None else reply(hits_json(hits, {}))
-        return None
+
+def _search_in(message: Message) -> Search | None:
+    if not message.get("more_body") and len(text := message.get("body", b"")) <= LARGE_BODY_BYTES:
+        with suppress(ValidationError):
+            return Search.model_validate_json(text)
+    return None

@@ -45,11 +45,12 @@ def choose_axes(frame: Frame, vectors: Floats, queries: Floats, nearest: Ints) -
     return np.ascontiguousarray(axes[:, : enough[0]]) if len(enough) else whole
 
 
+@kernel
 def shortened(framed: Floats, axes: Floats) -> Floats:
     if not axes.size:
         return framed
     short: Floats = framed @ axes
-    return np.maximum(np.minimum(short, COORDINATE_LIMIT), -COORDINATE_LIMIT)
+    return short.clip(-COORDINATE_LIMIT, COORDINATE_LIMIT, short)
 
 
 @kernel

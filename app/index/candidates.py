@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 
 from app.index.axes import SURPLUS, least_loss, shortened
-from app.index.cells import Cells, cells_of
+from app.index.cells import Cells, cells_of, counted
 from app.index.nearest import Nearest
 from app.index.subset import Subset
 from app.methods.arrays import Floats, Ints
@@ -33,6 +33,8 @@ class CandidateIndex:
         self._shortens = bool(cells and cells.axes.size)
         width = cells.centroids.shape[1] if cells else len(frame.centre)
         self._index: Any = faiss.IndexFlatL2(width)
+        # How many numbers a search for a few rows compares.
+        self.usual_work = 0
         self._cell_of_row = Growing(np.int32)
         self._sizes = np.zeros(len(cells.centroids) if cells else 0, np.int64)
         if cells:
@@ -47,14 +49,10 @@ class CandidateIndex:
     def approximate(self) -> bool:
         return self._cells is not None
 
-    @property
-    def usual_work(self) -> int:
-        """How many numbers a search for a few rows compares."""
-        share = self._cells.usual_rows[0] / len(self._cells.assignment) if self._cells else 1
-        return int(share * self._index.ntotal * self._index.d)
-
     def add(self, vectors: Floats) -> None:
         _one_thread()
+        share = self._cells.usual_rows[0] / len(self._cells.assignment) if self._cells else 1
+        self.usual_work = int(share * (self._index.ntotal + len(vectors)) * self._index.d)
         for part in slices(len(vectors), 8192):
             placed, first = self._placed(vectors[part]), self._index.ntotal
             if self._cells is None:
@@ -110,7 +108,8 @@ class CandidateIndex:
             return squares, rows
         if among.cell_sizes is None:
             others = self._cell_of_row.array[np.flatnonzero(~among.mask)]
-            among.cell_sizes = self._sizes - np.bincount(others, minlength=len(self._sizes))
+            sizes = self._sizes - np.bincount(others, minlength=len(self._sizes))
+            among.cell_sizes = counted(sizes, len(self._cells.assignment))
         cells = self._cells.opened(placed, wanted, among.cell_sizes, effort=effort)
         # FAISS's Python form of this call takes no options. The distances to cells go unused.
         options.nprobe, unused = cells.shape[1], np.zeros(cells.shape, np.float32)

@@ -65,10 +65,9 @@ class Cells:
         centroids = centroids[KDTree(centroids, leafsize=1).indices]
         parts = slices(len(vectors), 8 * PART)
         assignment = np.concatenate(parallel_map(lambda p: cells_of(placed(p), centroids), parts))
-        crowd = CROWDED * len(vectors) // count
         rows, reaches = opening.needs(
             opening.squared_distances(shortened(queries, axes), centroids, _lengths(centroids)),
-            np.bincount(assignment, minlength=count).clip(max=crowd),
+            counted(np.bincount(assignment, minlength=count), len(vectors)),
             assignment[nearest[:, 1 : USUAL_HITS + 1]],
         )
         reaches[rows < ROWS_PER_RESULT * (USUAL_HITS + SPARE)] = 0
@@ -78,13 +77,11 @@ class Cells:
     def opened(
         self, placed: Floats, count: int, sizes: Ints, for_lists: bool = False, effort: float = 1
     ) -> Ints:
-        """Each query's cells, padded with -1. `sizes` counts the rows that may be found in each."""
-        least, usual = ROWS_PER_RESULT * count, self.usual_rows[int(for_lists)]
-        counted = np.minimum(sizes, CROWDED * len(self.assignment) // len(sizes), dtype=np.int32)
-        rule = opening.Rule(
-            effort * self.reaches[int(for_lists)], least, int(effort * MOST_EFFORT * usual)
-        )
-        return opening.opened(placed, self.centroids, self._lengths, counted, rule)
+        """Each query's cells, padded with -1. `sizes` are of the allowed rows, and `counted`."""
+        reach, usual = self.reaches.item(int(for_lists)), self.usual_rows.item(int(for_lists))
+        most = int(effort * MOST_EFFORT * usual)
+        rule = opening.Rule(effort * reach, ROWS_PER_RESULT * count, most)
+        return opening.opened(placed, self.centroids, self._lengths, sizes, rule)
 
     def arrays(self) -> Arrays:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -103,6 +100,12 @@ def cells_of(placed: Floats, centroids: Floats) -> Ints:
 
     lengths = _lengths(centroids)
     return np.concatenate(list(map(nearest, slices(len(placed), PART))), dtype=np.int32)
+
+
+def counted(sizes: Ints, built: int) -> Ints:
+    """What cells of these sizes count for, in an index that was built on so many rows."""
+    limited: Ints = np.minimum(sizes, CROWDED * built // len(sizes), dtype=np.int32)
+    return limited
 
 
 def _lengths(points: Floats) -> Floats:

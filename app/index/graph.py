@@ -8,7 +8,7 @@ import numpy as np
 
 from app.index.axes import shortened
 from app.index.candidates import FLAT_LIMIT, neighbours_on_gpu
-from app.index.cells import Cells
+from app.index.cells import Cells, counted
 from app.index.neighbours import Points
 from app.methods.arrays import Arrays, Floats, Ints, Mask, distinct_rows, nested, root_mean_square
 from app.methods.frame import Frame
@@ -121,7 +121,7 @@ def _ranked_lists(frame: Frame, cells: Cells | None, vectors: Floats, depth: int
         return with_self_first(on_gpu)
     if cells:
         points = Points.of(frame, vectors, cells.assignment, len(cells.centroids))
-        opened = partial(_opened, cells, np.diff(points.cell_starts), depth)
+        opened = partial(_opened, cells, counted(np.diff(points.cell_starts), len(vectors)), depth)
     else:
         points, opened = Points.of(frame, vectors), None
     lists = np.empty((len(vectors), depth), np.int32)

@@ -29,13 +29,13 @@ from app.store.series import Record
 WIDENING = 8
 # Queries are widened together until they fetch this many rows.
 ROWS_AT_ONCE = 100_000
+BRIEF_ROWS = 200
 NO_ROW = -1
 
 Choice = TypeVar("Choice")
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     k: int
     conditions: Sequence[Condition] = ()
     group_by: str | None = None
@@ -46,7 +46,8 @@ class Options:
     channels: Sequence[str] = ()
     metric: Metric | None = None
     novelty: bool = False
-    # Raise `NotBrief` instead of fetching more rows than at first.
+    with_values: bool = False
+    # Raise `NotBrief` instead of fetching very many rows.
     brief: bool = False
 
 
@@ -134,9 +135,9 @@ class Ranking:
         choices, settled = choose(probes, found)
         if settled.all():
             return choices
-        if self._options.brief:
-            raise NotBrief
         unsettled, count = np.flatnonzero(~settled).tolist(), WIDENING * count
+        if self._options.brief and count > BRIEF_ROWS:
+            raise NotBrief
         for part in slices(len(unsettled), max(1, ROWS_AT_ONCE // count)):
             some = [probes[n] for n in unsettled[part]]
             again = self._widened(choose, some, self._nearest(some, count, among), count, among)
@@ -174,7 +175,7 @@ class Ranking:
             self._replica.keys.array,
             NO_GROUPS if self._groups is None else self._groups[found.rows],
         )
-        records: Any = map(self._records.__getitem__, best.rows.tolist())
+        records: Any = [self._records[row] for row in best.rows.tolist()]
         hits = list(map(Hit, records, best_scores.tolist(), best.distances.tolist()))
         return [hits[span] for span in best.spans()], settled
 

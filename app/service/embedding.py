@@ -54,7 +54,8 @@ def embed(attempt: Attempt) -> None:
                     generations.add_segment(connection, target, collection.version, segment)
                 collection.build_error = None
                 attempt.succeed(connection)
-                return
+                break
+    engine.replicas.keep_up(attempt.collection_id)
 
 
 def give_up(connection: Connection, collection: Collection, job: Job, split: bool) -> None:

@@ -80,6 +80,11 @@ class Replicas:
         finally:
             slot.refreshing.release()
 
+    def keep_up(self, collection_id: int) -> None:
+        """Takes in the latest writes if a replica is loaded, so that no search has to."""
+        if (slot := self._slots.get(collection_id)) and slot.loaded:
+            self._catch_up(slot, collection_id, or_older=True)
+
     def recordings(self, collection_id: int) -> RecordingCache:
         return self._slot(collection_id).recordings
 

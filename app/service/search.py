@@ -28,7 +28,7 @@ from app.store.collections import Collection
 Query = Series | str
 # A hit can be deleted before its values are read, and then the search is repeated.
 VALUE_ATTEMPTS = 5
-# Within these bounds a search takes under a millisecond or so.
+# Within these bounds a search takes under a millisecond or so for each query.
 BRIEF_HITS, BRIEF_WORK, BRIEF_POINTS = 100, 4_000_000, 10_000
 
 
@@ -39,14 +39,12 @@ class Results(NamedTuple):
     novelties: list[float | None]
 
 
-def search(
-    engine: Engine, name: str, queries: Sequence[Query], options: Options, with_values: bool
-) -> Results:
+def search(engine: Engine, name: str, queries: Sequence[Query], options: Options) -> Results:
     for _ in range(VALUE_ATTEMPTS):
         collection = engine.recent.get(name)
         loaded = engine.replicas.current(collection)
         hits, novelties = _hits(engine, collection, loaded, queries, options)
-        if not with_values:
+        if not options.with_values:
             return Results(hits, {}, novelties)
         records = [hit.record for found in hits for hit in found]
         if reading.affordable(collection, records) < len(records):
@@ -59,32 +57,34 @@ def search(
     raise Unavailable("hits_changing", "The hits kept being replaced as they were read. Try again.")
 
 
-def search_at_once(engine: Engine, name: str, query: Query, options: Options) -> list[Hit] | None:
+def search_at_once(
+    engine: Engine, name: str, queries: Sequence[Query], options: Options
+) -> Results | None:
     """None unless the search is sure to be brief, and to wait for nothing.
 
     Handing such a search to another thread would take longer than doing it.
     """
     unusual = options.metric or options.channels or options.exact or options.novelty
     picky = options.conditions or options.group_by or options.k > BRIEF_HITS
-    if unusual or picky or not engine.database.local:
+    if unusual or picky or options.with_values or not engine.database.local:
         return None
     if (collection := engine.recent.unchanged(name)) is None:
         return None
     with engine.replicas.at_hand(collection) as loaded:
         if not (loaded and loaded.warm.is_set()) or loaded.replica.vectors.usual_work > BRIEF_WORK:
             return None
-        if isinstance(query, str):
-            brief = query in loaded.replica.row_of_id
-        else:
-            points = sum(len(channel.values) for channel in query.channels)
-            brief = not loaded.fit.embedder.encoders and points <= BRIEF_POINTS
-        if brief:
+        if all(_is_brief(loaded, query) for query in queries):
             with suppress(NotBrief):
-                (hits,), _ = _hits(
-                    engine, collection, loaded, [query], replace(options, brief=True)
-                )
-                return hits
+                hits, _ = _hits(engine, collection, loaded, queries, options._replace(brief=True))
+                return Results(hits, {}, [])
     return None
+
+
+def _is_brief(loaded: Loaded, query: Query) -> bool:
+    if isinstance(query, str):
+        return query in loaded.replica.row_of_id
+    points = sum(len(channel.values) for channel in query.channels)
+    return not loaded.fit.embedder.encoders and points <= BRIEF_POINTS
 
 
 def _hits(

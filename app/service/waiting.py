@@ -7,6 +7,7 @@ from app.errors import Unavailable
 from app.service.engine import Engine
 from app.service.schedule import QUICK_BUILD, Need, build_need
 from app.store import collections, jobs, series
+from app.store.collections import Collection
 from app.store.jobs import Job
 from app.store.series import Record, State
 
@@ -16,28 +17,26 @@ POLL_SHARE, POLL_SECONDS = 0.1, (0.01, 0.5)
 
 def until_searchable(engine: Engine, collection_id: int, keys: Sequence[int]) -> bool:
     """Whether they became so in time."""
-    looked_at, failed = None, list[Record]()
+    # Others' series in between are older than some of these, so they are not long in coming.
+    span, looked_at = range(min(keys, default=0), max(keys, default=-1) + 1), None
     for _ in _polls(engine):
         with engine.database.read() as connection:
             collection = collections.get(connection, collection_id)
             if collection != looked_at:
-                unsettled = collection.pending or collection.failed
-                left = series.unsearchable(connection, collection, keys) if unsettled else []
-                failed += [record for record in left if record.state == State.FAILED]
-                keys = [record.key for record in left if record.state == State.PENDING]
+                pending = collection.pending and series.any_pending(connection, collection, span)
                 # A write that outgrows a small collection's fit also waits for the better one.
                 quick = collection.size <= QUICK_BUILD and not collection.build_error
-                busy = keys or (quick and build_need(connection, collection) == Need.NOW)
+                busy = pending or (quick and build_need(connection, collection) == Need.NOW)
                 looked_at = collection
         if not busy:
             break
-    if failed:
+    if failed := _failed(engine, collection, keys):
         detail = (
             f"The batch is stored, but {len(failed)} of its series could not be embedded, among "
             f"them {failed[0].id!r}. Send them again to retry. {failed[0].error}"
         )
         raise Unavailable("embedding_failed", detail, series=failed[0].id)
-    return not keys
+    return not pending
 
 
 def until_ended(engine: Engine, job: Job) -> bool:
@@ -47,6 +46,13 @@ def until_ended(engine: Engine, job: Job) -> bool:
             if (job := jobs.get(connection, job.id)).state in jobs.ENDED:
                 break
     return job.state == jobs.State.SUCCEEDED
+
+
+def _failed(engine: Engine, collection: Collection, keys: Sequence[int]) -> list[Record]:
+    if not collection.failed:
+        return []
+    with engine.database.read() as connection:
+        return [r for r in series.by_keys(connection, collection, keys) if r.state == State.FAILED]
 
 
 def _polls(engine: Engine) -> Iterator[None]:

@@ -116,8 +116,15 @@ def page(connection: Connection, collection: Collection, after: str, limit: int)
 
 def pending_among(connection: Connection, collection: Collection, keys: range) -> dict[int, int]:
     """Their digests, by increasing key."""
-    within = table.c.key.between(keys.start, keys.stop - 1)
-    return _digests(connection, _of(collection), within, table.c.state == State.PENDING)
+    return _digests(connection, _of(collection), _in_state(State.PENDING, keys))
+
+
+def any_pending(connection: Connection, collection: Collection, keys: range) -> bool:
+    return _any_id(connection, collection, _in_state(State.PENDING, keys)) is not None
+
+
+def _in_state(state: State, keys: range) -> ColumnElement[bool]:
+    return table.c.key.between(keys.start, keys.stop - 1) & (table.c.state == state)
 
 
 def one_without_values(connection: Connection, collection: Collection) -> str | None:
@@ -132,15 +139,6 @@ def _any_id(connection: Connection, collection: Collection, condition: Any) -> s
     query = select(table.c.id).where(_of(collection), condition)
     found: str | None = connection.scalar(query.limit(1))
     return found
-
-
-def unsearchable(
-    connection: Connection, collection: Collection, keys: Sequence[int]
-) -> list[Record]:
-    """Those of `keys` that are pending or failed."""
-    unsettled = _records.where(_of(collection), table.c.state != State.SEARCHABLE)
-    queries = (unsettled.where(table.c.key.in_(part)) for part in in_lists(keys))
-    return [record for query in queries for record in _select(connection, query)]
 
 
 def searchable_since(connection: Connection, collection: Collection, version: int) -> list[Record]:
@@ -173,8 +171,7 @@ def sample(
     """Distinct series in order of digest: a random choice that ignores ids and arrival order."""
     chosen = (
         select(func.min(table.c.key))
-        .where(_of(collection), table.c.state == state)
-        .where(table.c.key.between(keys.start, keys.stop - 1))
+        .where(_of(collection), _in_state(state, keys))
         .group_by(table.c.digest)
         .order_by(table.c.digest)
         .limit(limit)
@@ -252,11 +249,7 @@ def mark_failed(connection: Connection, collection: Collection, keys: range, err
 
 
 def _settle(connection: Connection, collection: Collection, keys: range, **changes: Any) -> int:
-    statement = update(table).where(
-        _of(collection),
-        table.c.key.between(keys.start, keys.stop - 1),
-        table.c.state == State.PENDING,
-    )
+    statement = update(table).where(_of(collection), _in_state(State.PENDING, keys))
     count = connection.execute(statement.values(changes)).rowcount
     collection.pending -= count
     return count

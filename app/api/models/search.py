@@ -14,6 +14,7 @@ from app.limits import MAX_CHANNELS, MAX_HITS, MAX_K, MAX_QUERIES
 from app.methods.metrics import AnyMetric
 from app.methods.series import Series
 from app.methods.spec import Text
+from app.service.search import Results
 
 
 class Query(Signal):
@@ -71,6 +72,7 @@ class SearchOptions(Request):
             channels=self.channels or (),
             metric=self.metric,
             novelty=self.novelty,
+            with_values=self.include_values,
         )
 
 
@@ -120,18 +122,27 @@ class BatchHits(BaseModel):
     results: list[Hits]
 
 
-def hits_json(hits: list[ranking.Hit], values: dict[int, Series]) -> dict[str, Any]:
+class _HitJson(msgspec.Struct, gc=False):
+    id: str
+    score: float
+    distance: float
+    label: str | None
+    metadata: msgspec.Raw
+
+
+def results_json(found: Results) -> list[dict[str, Any]]:
+    results = [{"hits": _hits_json(hits, found.values)} for hits in found.hits]
+    if found.novelties:
+        return [one | {"novelty": n} for one, n in zip(results, found.novelties, strict=True)]
+    return results
+
+
+def _hits_json(hits: list[ranking.Hit], values: dict[int, Series]) -> list[Any]:
     items = [
-        {
-            "id": hit.record.id,
-            "score": hit.score,
-            "distance": hit.distance,
-            "label": hit.record.label,
-            "metadata": msgspec.Raw(hit.record.metadata),
-        }
-        for hit in hits
+        _HitJson(h.record.id, h.score, h.distance, h.record.label, msgspec.Raw(h.record.metadata))
+        for h in hits
     ]
-    if values:
-        for item, hit in zip(items, hits, strict=True):
-            item |= signal_json(values[hit.record.key])
-    return {"hits": items}
+    if not values:
+        return items
+    pairs = zip(items, hits, strict=True)
+    return [msgspec.structs.asdict(i) | signal_json(values[hit.record.key]) for i, hit in pairs]
