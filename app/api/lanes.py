@@ -23,8 +23,8 @@ class Lanes:
     def __init__(self) -> None:
         self.searches = Lane(2 * CORES + 4)
         self.batches = Lane(CORES + 1)
-        # It needs the GIL throughout. A second thread keeps a huge body from holding up the others.
-        self.parsing = Lane(2)
+        # It needs the GIL throughout, so a second thread would only delay the first.
+        self.parsing = Lane(1)
         # These mostly sleep, waiting for their series to be embedded.
         self.writes = Lane(64)
 

@@ -15,34 +15,41 @@ SAMPLE = 2048
 # Rows wanted beyond k, so that a tie or a rounding error seldom needs a second search.
 SPARE = 4
 # Rows taken for each one that is wanted.
-SURPLUS = 3
-# A width must settle this share of the usual searches at the first try.
-SETTLED_SHARE = 0.95
-USUAL_HITS = 10
-USUAL_ROWS = SURPLUS * (USUAL_HITS + SPARE)
+SURPLUSES = (2, 3)
+# A width and a surplus must settle this share of the usual searches at the first try.
+SETTLED_SHARE, USUAL_HITS = 0.95, 10
 
 
-def choose_axes(frame: Frame, vectors: Floats, queries: Floats, nearest: Ints) -> Floats:
-    """As columns, or none to keep vectors whole. `nearest` has the framed queries' neighbours."""
+def choose_axes(
+    frame: Frame, vectors: Floats, queries: Floats, nearest: Ints
+) -> tuple[Floats, int]:
+    """The fewest that do, as columns, and their surplus. With none, vectors are kept whole.
+
+    `nearest` has the framed queries' neighbours.
+    """
     from sklearn.utils.extmath import randomized_svd
 
-    whole = np.empty((vectors.shape[1], 0), np.float32)
+    whole = np.empty((vectors.shape[1], 0), np.float32), 1
     if not (widths := [width for width in WIDTHS if 2 * width <= vectors.shape[1]]):
         return whole
     sample = frame.place(vectors[np.random.default_rng(0).permutation(len(vectors))[:SAMPLE]])
     # At one length, so that a few outliers cannot claim the axes.
     sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1)
     axes = randomized_svd(sample, widths[-1], n_iter=3, random_state=0)[2].T
-    settled = np.zeros(len(widths))
+    settled = np.zeros((len(widths), len(SURPLUSES)))
     for query, rows in zip(queries, nearest, strict=True):
         differences = frame.place(vectors[rows]) - query
         true, kept = np.square(differences).sum(axis=1), np.square(differences @ axes).cumsum(1)
         for position, squares in enumerate(kept[:, np.minimum(widths, kept.shape[1]) - 1].T):
-            taken = squares.argsort()[:USUAL_ROWS]
-            bound = squares[taken[-1]] + least_loss((true - squares)[taken].astype(np.float64))
-            settled[position] += true[USUAL_HITS] <= bound
-    enough = np.array(widths)[settled >= SETTLED_SHARE * len(queries)]
-    return np.ascontiguousarray(axes[:, : enough[0]]) if len(enough) else whole
+            order = squares.argsort()
+            losses = (true - squares)[order].astype(np.float64)
+            for column, surplus in enumerate(SURPLUSES):
+                taken = surplus * (USUAL_HITS + SPARE)
+                bound = squares[order[taken - 1]] + least_loss(losses[:taken])
+                settled[position, column] += true[USUAL_HITS] <= bound
+    for position, column in np.argwhere(settled >= SETTLED_SHARE * len(queries)):
+        return np.ascontiguousarray(axes[:, : widths[position]]), SURPLUSES[column]
+    return whole
 
 
 @kernel

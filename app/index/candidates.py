@@ -5,7 +5,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from app.index.axes import SURPLUS, least_loss, shortened
+from app.index.axes import least_loss, shortened
 from app.index.cells import Cells, cells_of, counted
 from app.index.nearest import Nearest
 from app.index.subset import Subset
@@ -30,7 +30,7 @@ class CandidateIndex:
 
     def __init__(self, frame: Frame, cells: Cells | None) -> None:
         self._frame, self._cells = frame, cells
-        self._shortens = bool(cells and cells.axes.size)
+        self._surplus = cells.surplus.item() if cells else 1
         width = cells.centroids.shape[1] if cells else len(frame.centre)
         self._index: Any = faiss.IndexFlatL2(width)
         # How many numbers a search for a few rows compares.
@@ -70,10 +70,9 @@ class CandidateIndex:
         self, queries: Floats, count: int, vectors: Floats, among: Subset, effort: float
     ) -> Nearest:
         """At least `count` rows for each query. `vectors` are those added."""
-        placed, taken = self._placed(queries), SURPLUS * count if self._shortens else count
-        taken = min(taken, among.size)
+        placed, taken = self._placed(queries), min(self._surplus * count, among.size)
         rows, distances = np.empty((len(placed), taken), np.int64), np.empty((len(placed), taken))
-        bounds, scale = np.empty(len(placed)), (self._frame.spread, self._shortens)
+        bounds, scale = np.empty(len(placed)), (self._frame.spread, self._surplus > 1)
         order: Ints = np.arange(len(placed))
         if self._cells and len(placed) > QUERIES_AT_ONCE:
             # Queries that open the same cells follow one another, and find them in the cache.

@@ -37,6 +37,8 @@ class Cells:
     """An inverted-file layout as plain arrays, from which an index is filled without a search."""
 
     axes: Floats
+    # One number: the rows that a search takes for each one wanted.
+    surplus: Ints
     centroids: Floats
     assignment: Ints
     # For each of the recalls: the rows to compare if all searches compared as many, and the reach.
@@ -54,7 +56,7 @@ class Cells:
         queries = frame.place(vectors[shuffled[-CALIBRATION_QUERIES:]])
         # Each query is one of the vectors, and so its own nearest.
         nearest = Points.of(frame, vectors).nearest(queries, CALIBRATION_DEPTH + 1)
-        axes = choose_axes(frame, vectors, queries[:AXES_QUERIES], nearest[:AXES_QUERIES])
+        axes, surplus = choose_axes(frame, vectors, queries[:AXES_QUERIES], nearest[:AXES_QUERIES])
 
         def placed(rows: Ints | slice) -> Floats:
             return shortened(frame.place(vectors[rows]), axes)
@@ -72,7 +74,8 @@ class Cells:
         )
         reaches[rows < ROWS_PER_RESULT * (USUAL_HITS + SPARE)] = 0
         usual_rows = np.quantile(rows, RECALLS).astype(np.int64) + len(vectors) // count
-        return cls(axes, centroids, assignment, usual_rows, np.quantile(reaches, RECALLS))
+        reaches = np.quantile(reaches, RECALLS)
+        return cls(axes, np.array([surplus]), centroids, assignment, usual_rows, reaches)
 
     def opened(
         self, placed: Floats, count: int, sizes: Ints, for_lists: bool = False, effort: float = 1

@@ -6,7 +6,6 @@ nearest are widened until no row beyond them could be a hit.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -175,7 +174,7 @@ class Ranking:
             self._replica.keys.array,
             NO_GROUPS if self._groups is None else self._groups[found.rows],
         )
-        records: Any = [self._records[row] for row in best.rows.tolist()]
+        records: Any = list(map(self._records.__getitem__, best.rows.tolist()))
         hits = list(map(Hit, records, best_scores.tolist(), best.distances.tolist()))
         return [hits[span] for span in best.spans()], settled
 

@@ -58,6 +58,15 @@ def test_a_bad_series_is_named_and_its_batch_is_not_stored(collection, fields, c
     assert collection.series("GET", "s0")["values"] != [7]
 
 
+def test_a_large_body_is_refused_in_the_same_words(collection):
+    bad = {"id": "bad", "values": [1, float("nan")]}
+    problems = [
+        collection.call("POST", "/series", content=json.dumps(body), headers=JSON, status=422)
+        for body in ({"series": [bad]}, {"series": [bad, *records(walks(500))]})
+    ]
+    assert problems[0] == problems[1]
+
+
 @pytest.mark.parametrize(
     ("body", "code"),
     [

@@ -53,12 +53,11 @@ class Append(Signal):
         ge=0, le=MAX_POINTS, description="Where the points go: the length that the channels had."
     )
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: Any) -> None:
+        """Not a validator, which would read a large body's timestamps again on the event loop."""
         if self.vector:
             raise ValueError("a vector cannot be appended to")
         self.check_layout()
-        return self
 
 
 class Appended(BaseModel):
