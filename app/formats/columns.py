@@ -1,12 +1,14 @@
 """Finds the column that is a table's id, time, label and so on, by its name and its cells."""
 
 import re
+from itertools import chain, takewhile
 
 import numpy as np
 import polars as pl
 
 from app.errors import Invalid
-from app.formats.moments import is_clock, is_compact_date, is_serial_date
+from app.formats.entries import unclear
+from app.formats.moments import DATE_PARTS, is_clock, is_compact_date, is_serial_date
 from app.formats.options import Layout
 from app.formats.tables import Table
 from app.formats.vocabulary import ROLES, plain, step_family
@@ -52,6 +54,19 @@ class Columns:
             return time, None
         clock = next((p for p in (time, *self._free) if self._is_clock(p, day)), None)
         return (day, clock) if time in (day, clock) else (time, None)
+
+    def date_parts(self, time: int) -> dict[str, int]:
+        """Where the time is a year, the columns that complete it."""
+        named = {self._plain[p]: p for p in self._free}
+        if self._plain[time] != "year" or self._kinds[time] != "number":
+            return {}
+        parts = {name: named[name] for name in takewhile(named.__contains__, DATE_PARTS)}
+        if not parts and "quarter" in named:
+            return {"quarter": named["quarter"]}
+        if not parts and (others := sorted(named.keys() & {"week", *DATE_PARTS})):
+            cause = f"A year and a column {self._names[named[others[0]]]!r} are not plainly a date."
+            raise unclear(f"{cause} Add a column of dates, or `ignore` one or both.", "ignore")
+        return parts
 
     def is_index(self, position: int) -> bool:
         """What pandas, R and databases number the rows with."""
@@ -116,9 +131,12 @@ class Columns:
                 if self._names[p] in ("t", "ts", "step", "frame") and self._kinds[p] == "number":
                     return p
         dated = (p for p in self._free if self._kinds[p] == "time")
+        # A year that stays the same is a time too, if other columns complete it.
+        completed = {"month", "quarter", "week"} & {self._plain[p] for p in self._free}
+        years = (p for p in self._free if completed and self._plain[p] == "year")
         indexes = (p for p in self._free[:1] if _INDEX.fullmatch(self._names[p]))
         uneven = (p for p in indexes if (self._numbers_in(p) % 1).any() and self._rises(p))
-        return next(dated, next(uneven, None))
+        return next(chain(dated, years, uneven), None)
 
     def _position(self, option: str, name: str) -> int:
         folded = [own.casefold() for own in self._names]

@@ -41,6 +41,8 @@ DATE_NAMES = ("date", "datum", "ds")
 SERIAL_DAYS = 25_569, 73_051
 # Smaller numbers under `date` are years, or count steps.
 LEAST_SERIAL = 3000
+# What follows a year, each with the mark before it and its value when it has no column.
+DATE_PARTS = {"month": "-1", "day": "-1", "hour": " 0", "minute": ":0", "second": ":0"}
 COUNTING_NAMES = ("timestep", "step", "frame", "epoch", "elapsed", "elapsedtime")
 
 
@@ -93,14 +95,22 @@ class Dates:
 
 
 class Moments:
-    """`clock` is a second column, with the time of day beside the dates."""
+    """`clock` is a column with the time of day beside the dates, and `parts` follow a year."""
 
-    def __init__(self, table: Table, numbers: Numbers, position: int, clock: int | None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        numbers: Numbers,
+        position: int,
+        clock: int | None,
+        parts: dict[str, int],
+    ) -> None:
+        self._parts = parts
         self._table, self._numbers, self._position, self._clock = table, numbers, position, clock
         self._dates, options = Dates(table.source, self._all_cells), table.source.options
         name, cells = table.names[position], table.first_cells(position)
         self._unit = options.time_unit or unit_of(name)
-        spelt = bool(options.time_format or table.kinds[position] != "number")
+        spelt = bool(parts or options.time_format or table.kinds[position] != "number")
         spelt |= not self._unit and is_compact_date(name, cells)
         self._of_day = not options.time_format and is_clock(cells)
         self._of_day |= table.sample.column(position).dtype == pl.Duration
@@ -144,6 +154,8 @@ class Moments:
     def _cells(self, batch: Batch) -> pl.Series:
         """A spelt date is joined to its clock, since one `time_format` is for both."""
         cells = batch.text(self._position)
+        if self._parts:
+            cells = _joined(cells, {name: batch.text(p) for name, p in self._parts.items()})
         if self._clock is not None and not self._numeric:
             cells = cells + " " + batch.text(self._clock)
         return cells.fill_null("")
@@ -207,6 +219,15 @@ def _serial_unit(name: str, cells: pl.Series) -> str | None:
 def _all_between(cells: pl.Series, least: float, most: float) -> bool:
     numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
     return bool(len(numbers) and numbers.is_between(least, most).all())
+
+
+def _joined(years: pl.Series, parts: dict[str, pl.Series]) -> pl.Series:
+    if "quarter" in parts:
+        quarters = parts["quarter"].str.strip_chars_start("Qq").cast(pl.Int64, strict=False)
+        parts = {"month": (3 * quarters - 2).cast(pl.String)}
+    for name, usual in DATE_PARTS.items():
+        years = years + usual[0] + parts.get(name, usual[1])
+    return years
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

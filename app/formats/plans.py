@@ -39,6 +39,7 @@ class Plan:
     signals: list[int] = field(default_factory=list)
     metadata: list[int] = field(default_factory=list)
     clock: int | None = None
+    date_parts: dict[str, int] = field(default_factory=dict)
 
     def batches(self, ragged: bool = False) -> Iterator[Batch]:
         for batch in self.table.batches(ragged):
@@ -52,8 +53,9 @@ class Plan:
         return Numbers(self.table, [p for p, kind in kinds if kind == "number" and p not in texts])
 
     def moments(self, numbers: Numbers) -> Moments | None:
-        time = self.roles.get("time")
-        return None if time is None else Moments(self.table, numbers, time, self.clock)
+        if (time := self.roles.get("time")) is None:
+            return None
+        return Moments(self.table, numbers, time, self.clock, self.date_parts)
 
 
 def plan_of(table: Table) -> Plan:
@@ -80,7 +82,8 @@ class _Planner(Columns):
         plan = Plan(self._table, layout, roles)
         if "time" in roles:
             roles["time"], plan.clock = self.date_and_clock(roles["time"])
-        taken = (plan.clock, roles.get("time"))
+            plan.date_parts = self.date_parts(roles["time"])
+        taken = (plan.clock, roles.get("time"), *plan.date_parts.values())
         rest = [p for p in self._free if p not in taken and not self.is_index(p)]
         needed = {"observations": ["value"], "attributes": ["id"]}
         for role in (needed | {"positions": ["time", "entity", "x", "y"]}).get(layout, ()):

@@ -30,7 +30,8 @@ def without_totals(
         if time is not None:
             timeless |= batch.text(time).gather(rows).is_null().to_numpy()
         # A name that repeats is a label, or the id of a series with many rows.
-        single = names.is_unique().to_numpy() | (row_per_series and position == owner)
+        settled = row_per_series or source.options.totals == "skip"
+        single = names.is_unique().to_numpy() | (settled and position == owner)
         if (doubtful := single & ~timeless).any() and not source.options.totals:
             listed = ", ".join(map(shown, names.filter(doubtful).head(8)))
             cause = f"From {batch.place(rows[doubtful][0])} on, {listed} may sum up the other rows."

@@ -47,6 +47,30 @@ def npy(array):
             {"time_unit": "serial"},
             {"data": {"values": [7], "timestamps": ["2024-03-10T06:00:00Z"]}},
         ),
+        *(
+            (
+                content,
+                {},
+                {"data": {"values": [7, 5], "timestamps": [f"{t}:00:00Z" for t in times]}},
+            )
+            for content, times in {
+                "Year,Month,sales\n2023,12,7\n2024,1,5\n": ("2023-12-01T00", "2024-01-01T00"),
+                "month,year,sales\nMar,2024,5\nJanuary,2024,7\n": (
+                    "2024-01-01T00",
+                    "2024-03-01T00",
+                ),
+                "year,quarter,gdp\n2023,Q4,7\n2024,Q2,5\n": ("2023-10-01T00", "2024-04-01T00"),
+                "year,month,day,hour,pm\n2010,1,2,9,7\n2010,1,2,23,5\n": (
+                    "2010-01-02T09",
+                    "2010-01-02T23",
+                ),
+            }.items()
+        ),
+        (
+            "id,time,value\na,1,2\nTotal,1,2\na,2,3\nTotal,2,3\n",
+            {"totals": "skip"},
+            {"a": {"values": [2, 3], "times": [1, 2]}},
+        ),
         ("time,v\n45361,7\n", {"time_unit": "s"}, {"data": {"values": [7], "times": [45361]}}),
         ("a,1,,3,9\n", {"ignore": ["3"]}, {"a": {"values": [1, 3, 9]}}),
         ("ax,ay\n1,2\n3,4\n", {}, {"data": named(ax=[1, 3], ay=[2, 4])}),
@@ -170,6 +194,8 @@ def test_a_layout_is_recognised_or_can_be_stated(sqlite_api, content, options, e
         ('{"id": "a", "values": [1]}\n{"id": "b", "values": [NaN]}\n', {}, "Line 2"),
         ('{"id": "a", "values": [1, "2"]}\n', {}, "list of numbers"),
         ('{"values": [1, 2], "times": [0]}\n', {}, "2 values but 1 times"),
+        ("year,week,sales\n2024,1,7\n2024,2,5\n", {}, "not plainly a date"),
+        ("year,month,sales\n2024,1,7\n2024,13,5\n", {}, "Line 3"),
         (b"PK\x03\x04...", {}, "workbook"),
         (b"PAR1 and no more", {}, "Parquet file cannot be read"),
         (b"RIFF and no more", {}, "WAV file cannot be read"),
