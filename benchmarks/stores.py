@@ -1,12 +1,13 @@
-"""`plain` against a Chroma server and pgvector's HNSW, one after another on the same cores.
+"""`plain` against a Chroma server and pgvector's HNSW, on the same cores.
 
     python -m benchmarks.stores --count 100000 --chroma PROGRAM --pgvector FOLDER_OF_POSTGRES
 
 Each peer searches with the least effort that gives the recall. Rhyme has no such setting.
+The sides take turns at searching, so that all meet the same changes in the machine's speed.
 """
 
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -21,7 +22,9 @@ from benchmarks import peers
 from benchmarks.data import walks, windows
 from benchmarks.harness import median_seconds, seconds
 
-RECALL, QUERIES, CLIENTS, ROUNDS = 0.98, 1000, 16, 5
+RECALL, QUERIES, CLIENTS = 0.98, 1000, 16
+# A rate is the median over the turns, of the median over a turn's rounds.
+TURNS, ROUNDS = 5, 3
 # Of a product in float32, for each of its terms.
 ROUNDING = 1e-6
 KEPT_SHARES = (0.5, 0.01, 0.0001)
@@ -56,7 +59,7 @@ def rate(store: peers.Store, shares: list[list[Any]]) -> float:
         return QUERIES / median(seconds(send_all) for _ in range(ROUNDS))
 
 
-def measure(store: peers.Store, rows: Floats, queries: Floats, truth: Truth) -> dict[str, float]:
+def load(store: peers.Store, rows: Floats, queries: Floats, truth: Truth) -> dict[str, float]:
     figures = {"ingest until searchable, s": (taken := store.ingest(rows))}
     settling = seconds(store.settle)
     figures["ingest until ready, s"] = taken + settling * isinstance(store, peers.Rhyme)
@@ -64,16 +67,20 @@ def measure(store: peers.Store, rows: Floats, queries: Floats, truth: Truth) -> 
         store.set_effort(effort)
         if (found := truth.recall(store.searcher()(store.request(queries)))) >= RECALL:
             break
-    time.sleep(1)
-    singles = [store.request(query[None]) for query in queries]
-    batches = [[store.request(part)] for part in np.array_split(queries, CORES)]
-    latency = median(median_seconds(store.searcher(), singles) for _ in range(ROUNDS))
-    figures |= {"one query, ms": 1e3 * latency, RATES[0]: rate(store, batches)}
-    figures[RATES[1]] = rate(store, [singles[n::CLIENTS] for n in range(CLIENTS)])
     print(f"{type(store).__name__}: recall {found:.3f} at effort {effort}", flush=True)
     if isinstance(store, peers.Rhyme):
         check_filters(store, rows, queries[:200])
     return figures
+
+
+def search_round(store: peers.Store, queries: Floats) -> dict[str, float]:
+    singles = [store.request(query[None]) for query in queries]
+    batches = [[store.request(part)] for part in np.array_split(queries, CORES)]
+    return {
+        "one query, ms": 1e3 * median_seconds(store.searcher(), singles),
+        RATES[0]: rate(store, batches),
+        RATES[1]: rate(store, [singles[n::CLIENTS] for n in range(CLIENTS)]),
+    }
 
 
 def check_filters(store: peers.Rhyme, rows: Floats, queries: Floats) -> None:
@@ -101,19 +108,22 @@ def main(
     total = count + QUERIES
     every = windows(recordings, total, length) if recordings else walks(total, length, 0)
     queries, rows = np.split(z_normalised(every).round(6), [QUERIES])
-    truth, results = Truth(rows, queries), {}
+    truth = Truth(rows, queries)
     print(f"{len(rows)} {'windows' if recordings else 'walks'} of {length} points")
-    stores = {"Rhyme": peers.rhyme()} | ({"Chroma": peers.chroma(chroma)} if chroma else {})
-    for name, starting in (
-        stores | ({"pgvector": peers.pgvector(pgvector)} if pgvector else {})
-    ).items():
-        with starting as store:
-            results[name] = measure(store, rows, queries, truth)
+    sides = {"Chroma": chroma and peers.chroma(chroma)}
+    sides["pgvector"] = pgvector and peers.pgvector(pgvector)
+    with ExitStack() as running:
+        given = {"Rhyme": peers.rhyme(), **sides}.items()
+        stores = {name: running.enter_context(start) for name, start in given if start}
+        results = {name: load(store, rows, queries, truth) for name, store in stores.items()}
+        turns = [{n: search_round(s, queries) for n, s in stores.items()} for _ in range(TURNS)]
+    for name, figures in results.items():
+        figures |= {title: median(turn[name][title] for turn in turns) for title in turns[0][name]}
     for title, ours in results.pop("Rhyme").items():
         theirs = {name: figures[title] for name, figures in results.items()}
         ratios = [ours / one if title in RATES else one / ours for one in theirs.values()]
-        sides = ", ".join(f"{name} {one:.2f}" for name, one in {"Rhyme": ours, **theirs}.items())
-        print(f"{title}: {sides}" + (f": {min(ratios):.2f}x" if ratios else ""), flush=True)
+        listed = ", ".join(f"{name} {one:.2f}" for name, one in {"Rhyme": ours, **theirs}.items())
+        print(f"{title}: {listed}" + (f": {min(ratios):.2f}x" if ratios else ""), flush=True)
 
 
 if __name__ == "__main__":

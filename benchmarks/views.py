@@ -24,6 +24,7 @@ from app.methods.views.image import Image
 from app.methods.views.minirocket import WEIGHTS, MiniRocket
 from app.methods.views.panels import Panels
 from app.methods.views.pictures import AngularField, RecurrencePlot, TransitionField
+from benchmarks import data
 from benchmarks.harness import compare
 
 ROUNDS, BATCH, FEATURES = 6, 64, 9996
@@ -31,7 +32,7 @@ random = np.random.default_rng(0)
 
 
 def walks(count: int, length: int) -> Floats:
-    return random.normal(size=(count, 1, length)).cumsum(axis=2).astype(np.float32)
+    return data.walks(count, length, 0)[:, None].astype(np.float32)
 
 
 def in_batches(work: Callable[[Any], Any], rows: Any, size: int = BATCH) -> None:
