@@ -51,6 +51,12 @@ def test_the_top_k_starts_every_longer_list(collection, k):
     assert collection.search_batch(QUERIES, k=k, exact=True) == [hits[:k] for hits in whole]
 
 
+def test_the_first_hit_is_the_nearest_series(collection):
+    queries = [*QUERIES, *ids(LIVE)]
+    direct = collection.search_batch(queries, k=1, rerank=False)
+    assert list(map(ids, collection.search_batch(queries, k=1))) == list(map(ids, direct))
+
+
 def test_filters_and_thresholds_only_leave_hits_out(collection):
     whole = collection.search(QUERIES[0], k=10_000)
     saws = [hit for hit in whole if hit["label"] == "saw"]

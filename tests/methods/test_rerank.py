@@ -90,6 +90,7 @@ def test_affinities_match_dense_products():
     expected = mixture_weights(np.array([0.85 * 1.1, 1.1, 1.2])) @ anchors[seeds] @ rows @ anchors.T
     expected *= anchors[seeds[0]].sum()
     expected[seeds] = np.maximum(expected[seeds], mixture_weights(seed_distances))
+    expected[seeds[0]] = expected.max()
 
     allowed, others = np.arange(48) % 5 > 0, np.array([1, 2, 3, 4, 46, 47])
     # Twice, since a search must leave nothing behind for the next.

@@ -16,7 +16,7 @@ from app.methods.parallel import kernel
 SEEDS = 8
 # Mixture weights fall with this power of the distance.
 FALL_OFF = 8
-# The direct similarity's weight in a score, beside 1 for the context. It keeps first hits right.
+# The direct similarity's weight in a score, beside 1 for the context.
 DIRECT_WEIGHT = 0.7
 # A power below 1 lets the lower ranks of a row count.
 RANK_POWER = 0.7
@@ -67,6 +67,7 @@ class Context:
         weights, floors = mixture_weights(np.array([shared, distances]))
         found = _affinities(
             seeds,
+            distances,
             weights,
             floors,
             self._lists,
@@ -125,6 +126,7 @@ def _chain(entries: Ints, first: int, last_entries: Ints) -> None:
 @kernel
 def _affinities(
     seeds: Ints,
+    seed_distances: Floats,
     seed_weights: Floats,
     seed_floors: Floats,
     lists: Ints,
@@ -163,8 +165,25 @@ def _affinities(
         if by_row[seeds[s]] == 0:
             rows.append(seeds[s])
         by_row[seeds[s]] = max(by_row[seeds[s]], seed_floors[s], negligible)
+    _put_nearest_first(seeds, seed_distances, rows, by_row)
     kept = np.array([row for row in rows if allowed[row]] + [r for r in others if by_row[r] == 0])
     shares = np.minimum(by_row[kept], np.float32(1))
     for row in rows:
         by_row[row] = 0
     return kept, shares
+
+
+@kernel
+def _put_nearest_first(seeds: Ints, distances: Floats, rows: list[Any], by_row: Floats) -> None:
+    """No other series is as likely to be of the query's kind, so none gets more affinity.
+
+    Exact matches are left aside: they come first anyway, and one may be the query itself.
+    """
+    exact = np.count_nonzero(distances == 0)
+    most = np.float32(0)
+    for row in rows:
+        if by_row[row] > most and not (seeds[:exact] == row).any():
+            most = by_row[row]
+    for s in range(exact, len(seeds)):
+        if distances[s] == distances[exact]:
+            by_row[seeds[s]] = most
