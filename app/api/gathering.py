@@ -5,7 +5,6 @@ A search never waits for company: it joins those that arrived while the last bat
 """
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -16,7 +15,7 @@ from app.api.models.search import Search, results_json
 from app.api.transport import reply
 from app.index.ranking import Options
 from app.service.engine import Engine
-from app.service.search import Query, Results, search, search_at_once
+from app.service.search import BRIEF_POINTS, Query, Results, search, search_at_once
 
 MOST_GATHERED = 32
 
@@ -47,33 +46,40 @@ class Searches:
         self._queues = WeakValueDictionary[tuple[str, str], _Queue]()
 
     async def answer(self, name: str, body: Search) -> Response:
-        own, options = _Waiting(body.query.subject()), body.options()
-        if not (options.metric or options.with_values):
-            queue = self._queues.setdefault((name, repr(options)), _Queue())
-            queue.waiting.append(own)
-            # Lets the requests that came with this one join.
-            await asyncio.sleep(0)
-            async with queue.turn:
-                while not own.taken:
-                    batch = queue.take()
-                    try:
-                        answers = await self._answers(name, [one.query for one in batch], options)
-                    except Exception:
-                        if batch == [own]:
-                            raise
-                        # Each is now searched for alone, and gets its own hits or error.
-                        continue
-                    for one, answer in zip(batch, answers, strict=True):
-                        one.answer = answer
-        return own.answer or (await self._answers(name, [own.query], options))[0]
+        options = body.options()
+        # A slow search would hold up the others.
+        alone = options.metric or options.with_values or body.query.points() > BRIEF_POINTS
+        if not alone and (answer := await self._gathered(name, body.query.subject(), options)):
+            return answer
+        lane = self._lanes.batches if options.metric else self._lanes.searches
+        return await lane.run(lambda: self._search(name, [body.query.subject()], options)[0])
 
-    async def _answers(
-        self, name: str, queries: Sequence[Query], options: Options
-    ) -> list[Response]:
+    async def _gathered(self, name: str, query: Query, options: Options) -> Response | None:
+        """None if its batch failed, which may be another query's fault."""
+        own, queue = _Waiting(query), self._queues.setdefault((name, repr(options)), _Queue())
+        queue.waiting.append(own)
+        # Lets the requests that came with this one join.
+        await asyncio.sleep(0)
+        async with queue.turn:
+            while not own.taken:
+                batch = queue.take()
+                try:
+                    answers = await self._answers(name, [one.query for one in batch], options)
+                except Exception:
+                    if batch == [own]:
+                        raise
+                    continue
+                for one, answer in zip(batch, answers, strict=True):
+                    one.answer = answer
+        return own.answer
+
+    async def _answers(self, name: str, queries: list[Query], options: Options) -> list[Response]:
         if found := search_at_once(self._engine, name, queries, options):
             return _replies(found)
-        lane = self._lanes.batches if options.metric else self._lanes.searches
-        return await lane.run(lambda: _replies(search(self._engine, name, queries, options)))
+        return await self._lanes.searches.run(lambda: self._search(name, queries, options))
+
+    def _search(self, name: str, queries: list[Query], options: Options) -> list[Response]:
+        return _replies(search(self._engine, name, queries, options))
 
 
 def _replies(found: Results) -> list[Response]:

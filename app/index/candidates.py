@@ -13,7 +13,7 @@ from app.methods.arrays import Floats, Ints
 from app.methods.frame import Frame
 from app.methods.growing import Growing
 from app.methods.metrics.euclidean import euclidean
-from app.methods.parallel import kernel, parallel_map, slices
+from app.methods.parallel import CORES, kernel, parallel_map, slices
 from app.methods.prefetch import prefetch
 from app.methods.views import device
 
@@ -23,6 +23,8 @@ FLAT_LIMIT = 20_000
 ROUNDING = 1e-5
 PREFETCHED_NUMBERS = 256
 QUERIES_AT_ONCE = 128
+# Comparing fewer numbers than this is not worth another thread.
+LEAST_SHARED_WORK = 4_000_000
 
 
 class CandidateIndex:
@@ -83,7 +85,8 @@ class CandidateIndex:
             proposed = self._proposed(placed[some], count, taken, among, effort)
             _measure(some, *proposed, queries, placed, vectors, *scale, rows, distances, bounds)
 
-        parallel_map(search, slices(len(placed), QUERIES_AT_ONCE))
+        share = max(len(placed) // CORES, LEAST_SHARED_WORK // self.usual_work) + 1
+        parallel_map(search, slices(len(placed), min(share, QUERIES_AT_ONCE)))
         return Nearest(rows.ravel(), distances.ravel(), np.arange(0, rows.size + 1, taken), bounds)
 
     def _placed(self, vectors: Floats) -> Floats:

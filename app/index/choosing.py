@@ -48,7 +48,7 @@ def best_first(
             best[count] = n
             count += 1
         starts[query + 1], settled[query] = count, bound == np.inf or bound > threshold
-        if count == full and k:
+        if count == full:
             last = best[count - 1]
             settled[query] |= distances[last] < bound or scores[last] > bound_scores[query]
     best = best[:count]

@@ -5,7 +5,7 @@ score by distance only, so the best k are among the context's rows and the neare
 nearest are widened until no row beyond them could be a hit.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -22,11 +22,11 @@ from app.index.subset import Subset
 from app.methods.arrays import Floats, Ints, Mask
 from app.methods.metrics import Metric
 from app.methods.parallel import parallel_map, slices
-from app.methods.rerank.context import SEEDS, scores
+from app.methods.rerank.context import SEEDS, Context, scores
 from app.store.series import Record
 
 WIDENING = 8
-# Queries are widened together until they fetch this many rows.
+# Queries are widened and scored together until they have this many rows.
 ROWS_AT_ONCE = 100_000
 BRIEF_ROWS = 200
 NO_ROW = -1
@@ -159,14 +159,38 @@ class Ranking:
         return list(best.each()), settled
 
     def _hits(self, probes: Sequence[Probe], found: Nearest) -> tuple[list[list[Hit]], Mask]:
-        affinities, threshold = None, self._options.max_distance
-        if self._context:
-            parts, shares = zip(*map(self._with_context, probes, found.each()), strict=True)
-            found, affinities = Nearest.joined(parts), np.concatenate(shares)
+        if self._context is None:
+            return self._chosen(probes, found, None)
+        chosen = [self._chosen(*run) for run in self._with_context(self._context, probes, found)]
+        return [one for hits, _ in chosen for one in hits], np.concatenate([s for _, s in chosen])
+
+    def _with_context(
+        self, context: Context, probes: Sequence[Probe], found: Nearest
+    ) -> Iterator[tuple[Sequence[Probe], Nearest, Floats]]:
+        """Runs of probes, with the rows that share their context too, and all rows' affinities."""
+        parts, shares, size = [], [], 0
+        for done, (probe, (near, _, bound)) in enumerate(zip(probes, found.each(), strict=True), 1):
+            assert probe.seeds
+            rows, affinities = context.affinities(*probe.seeds[:2], near, self._allowed.mask)
+            parts.append((rows, self._replica.vectors.distances(probe.subject, rows), bound))
+            shares.append(affinities)
+            size += len(rows)
+            if size >= ROWS_AT_ONCE or done == len(probes):
+                yield (
+                    probes[done - len(parts) : done],
+                    Nearest.joined(parts),
+                    np.concatenate(shares),
+                )
+                parts, shares, size = [], [], 0
+
+    def _chosen(
+        self, probes: Sequence[Probe], found: Nearest, affinities: Floats | None
+    ) -> tuple[list[list[Hit]], Mask]:
+        threshold = self._options.max_distance
         best, best_scores, settled = best_first(
             found,
             scores(found.distances, self._spread, affinities),
-            scores(found.bounds, self._spread, 0.0 if self._context else None),
+            scores(found.bounds, self._spread, None if affinities is None else 0.0),
             np.array([(probe.digest, probe.own_row) for probe in probes]),
             self._options.k,
             np.inf if threshold is None else float(threshold),
@@ -177,14 +201,6 @@ class Ranking:
         records: Any = list(map(self._records.__getitem__, best.rows.tolist()))
         hits = list(map(Hit, records, best_scores.tolist(), best.distances.tolist()))
         return [hits[span] for span in best.spans()], settled
-
-    def _with_context(self, probe: Probe, near: Near) -> tuple[Near, Floats]:
-        """Joined by the rows that share the probe's context, and with the affinities of all."""
-        assert self._context
-        assert probe.seeds
-        (seeds, distances, _), (rows, _, bound) = probe.seeds, near
-        rows, affinities = self._context.affinities(seeds, distances, rows, self._allowed.mask)
-        return (rows, self._replica.vectors.distances(probe.subject, rows), bound), affinities
 
     def _nearest(self, probes: Sequence[Probe], count: int, among: Subset) -> Nearest:
         queries, count = [probe.subject for probe in probes], count + SPARE

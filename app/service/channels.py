@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from app.errors import Invalid
 from app.limits import MAX_CHANNELS
 from app.methods.series import UNNAMED, Series
-from app.store.series import Draft
+from app.store.series import Draft, channels_in
 
 
 def check_channels(known: Sequence[str], batch: Iterable[Draft]) -> None:
     names = set(known)
     for draft in batch:
         series_id = draft.id
-        names.update(draft.channels.split("\n")[:-1])
+        names.update(channels_in(draft.channels))
         if UNNAMED in names and len(names) > 1:
             detail = (
                 f"Series {series_id!r}: plain values and named channels cannot be compared, so a "

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # A generation of up to this many series loads so quickly that a search just waits for it.
 QUICK_LOAD = 20_000
+# A writer that went on would slow the replica's update. But a long search may be holding it up.
+KEEPING_UP_SECONDS = 0.25
 
 
 class Loaded(NamedTuple):
@@ -43,6 +45,7 @@ class _Slot:
     refreshing: threading.Lock = field(default_factory=threading.Lock)
     loading: threading.Lock = field(default_factory=threading.Lock)
     swap: Future[None] | None = None
+    keeping_up: Future[Loaded | None] | None = None
 
 
 class Replicas:
@@ -50,6 +53,7 @@ class Replicas:
         self._database, self._fits = database, fits
         self._slots: dict[int, _Slot] = {}
         self._loader = ThreadPoolExecutor(1, thread_name_prefix="loader")
+        self._keeper = ThreadPoolExecutor(1, thread_name_prefix="keeper")
 
     def current(self, collection: Collection) -> Loaded | None:
         """A replica that has all of `collection`'s writes, or None if nothing is searchable."""
@@ -82,8 +86,10 @@ class Replicas:
 
     def keep_up(self, collection_id: int) -> None:
         """Takes in the latest writes if a replica is loaded, so that no search has to."""
-        if (slot := self._slots.get(collection_id)) and slot.loaded:
-            self._catch_up(slot, collection_id, or_older=True)
+        slot = self._slots.get(collection_id)
+        if slot and slot.loaded and (slot.keeping_up is None or slot.keeping_up.done()):
+            slot.keeping_up = self._keeper.submit(self._catch_up, slot, collection_id, True)
+            wait([slot.keeping_up], KEEPING_UP_SECONDS)
 
     def recordings(self, collection_id: int) -> RecordingCache:
         return self._slot(collection_id).recordings
@@ -116,7 +122,8 @@ class Replicas:
         self._slots.pop(collection_id, None)
 
     def close(self) -> None:
-        self._loader.shutdown(cancel_futures=True)
+        for executor in (self._keeper, self._loader):
+            executor.shutdown(cancel_futures=True)
 
     def _slot(self, collection_id: int) -> _Slot:
         return self._slots.get(collection_id) or self._slots.setdefault(

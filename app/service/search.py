@@ -59,7 +59,7 @@ def search(engine: Engine, name: str, queries: Sequence[Query], options: Options
 def search_at_once(
     engine: Engine, name: str, queries: Sequence[Query], options: Options
 ) -> Results | None:
-    """None unless the search is sure to be brief, and to wait for nothing.
+    """For queries of up to `BRIEF_POINTS`. None unless it is sure to be brief, and never to wait.
 
     Handing such a search to another thread would take longer than doing it.
     """
@@ -72,18 +72,12 @@ def search_at_once(
     with engine.replicas.at_hand(collection) as loaded:
         if not (loaded and loaded.warm.is_set()) or loaded.replica.vectors.usual_work > BRIEF_WORK:
             return None
-        if all(_is_brief(loaded, query) for query in queries):
+        rows, as_sent = loaded.replica.row_of_id, not loaded.fit.embedder.encoders
+        if all(query in rows if isinstance(query, str) else as_sent for query in queries):
             with suppress(NotBrief):
                 hits, _ = _hits(engine, collection, loaded, queries, options._replace(brief=True))
                 return Results(hits, {}, [])
     return None
-
-
-def _is_brief(loaded: Loaded, query: Query) -> bool:
-    if isinstance(query, str):
-        return query in loaded.replica.row_of_id
-    points = sum(len(channel.values) for channel in query.channels)
-    return not loaded.fit.embedder.encoders and points <= BRIEF_POINTS
 
 
 def _hits(

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from fasteners import InterProcessLock
 from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, exc, make_url
 
+from app.methods.parallel import slices
 from app.settings import Settings
 
 Item = TypeVar("Item")
@@ -195,6 +196,5 @@ def outage_reason(error: BaseException) -> str:
     return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
-def in_lists(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    for start in range(0, len(items), MAX_IN_LIST):
-        yield items[start : start + MAX_IN_LIST]
+def in_lists(items: Sequence[Item]) -> list[Sequence[Item]]:
+    return [items[part] for part in slices(len(items), MAX_IN_LIST)]

@@ -275,8 +275,12 @@ def forget_removals(connection: Connection, collection: Collection, version: int
     connection.execute(owned.where(removals.c.version <= version))
 
 
+def channels_in(listing: str) -> list[str]:
+    return listing.split("\n")[:-1]
+
+
 def _count_channels(collection: Collection, listings: Iterable[str], sign: int) -> None:
     counts = Counter(collection.channel_counts)
     for listing, count in Counter(listings).items():
-        counts.update(dict.fromkeys(listing.split("\n")[:-1], sign * count))
+        counts.update(dict.fromkeys(channels_in(listing), sign * count))
     collection.channel_counts = dict(+counts)

@@ -4,8 +4,8 @@ from tests.support.data import records, walks
 def test_a_build_is_started_and_followed(api):
     collection = api.collection(records(walks(30)), preset="fast")
     generation, hits = collection.describe()["generation"], collection.search("s0")
-    replaced = collection.call("POST", "/jobs", {"kind": "build"}, status=202)
-    job = api.wait_job(collection.call("POST", "/jobs", {"kind": "build"}, status=202))
+    replaced = collection.start("build")
+    job = api.wait_job(collection.start("build"))
     assert (job["state"], job["progress"], job["collection"]) == ("succeeded", 1, collection.name)
     assert api.wait_job(replaced)["state"] in ("cancelled", "succeeded")
     assert collection.wait_ready()["generation"] > generation
@@ -29,6 +29,4 @@ def test_a_large_write_is_split_into_jobs_that_are_listed_by_page(api):
 def test_unknown_jobs_and_kinds_are_refused(api):
     assert api.call("GET", "/jobs/absent", status=404)["code"] == "job_not_found"
     collection = api.collection(preset="plain")
-    assert (
-        collection.call("POST", "/jobs", {"kind": "guess"}, status=422)["code"] == "invalid_request"
-    )
+    assert collection.start("guess", status=422)["code"] == "invalid_request"

@@ -60,10 +60,9 @@ def test_a_metric_keeps_its_series_while_others_take_their_room(sqlite_api, engi
     replica, (nearest,) = loaded.replica, collection.search("s0", k=1, metric={"kind": "dtw"})
     rows = replica.vectors.array, replica.digests.array, replica.live.mask
     for _ in range(2):
-        loaded.shapes.catch_up(metric, replica.attributes.records, rows[0])
+        comparison = loaded.shapes.comparison(metric, (), replica.attributes.records, *rows)
         Kept(len).put({0: "another"})
         assert len(loaded.shapes._kept) == 0
-        comparison = loaded.shapes.comparison(metric, (), *rows)
         own, other = (replica.row_of_id[name] for name in ("s0", nearest["id"]))
         assert (
             comparison.distances(comparison.stored(own), np.array([other])) == nearest["distance"]

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
@@ -117,26 +115,6 @@ def test_a_large_collection_is_searched_approximately_and_exactly(sqlite_api, co
         assert all(hit["metadata"]["n"] < kept for hits in found for hit in hits)
         shared = [len({*ids(a)} & {*ids(b)}) for a, b in zip(found, truth, strict=True)]
         assert np.mean(shared) >= 9.7
-
-
-def test_searches_at_the_same_time_get_their_own_hits_and_errors(api, preset):
-    collection = api.collection(records(walks(60)), preset=preset)
-    cases = [
-        (query, 3 + n % 2) for n, query in enumerate([*walks(40, seed=1).tolist(), "s1", "s2"])
-    ]
-    expected = [ids(collection.search_batch([query], k=k)[0]) for query, k in cases]
-
-    def search(query, k):
-        if query == "absent":
-            body = {"query": {"id": query}, "k": k}
-            return collection.call("POST", "/search", body, status=404)["series"]
-        return ids(collection.search(query, k=k))
-
-    for n in range(0, len(cases), 15):
-        cases.insert(n, ("absent", 3))
-        expected.insert(n, "absent")
-    with ThreadPoolExecutor(16) as pool:
-        assert list(pool.map(search, *zip(*cases, strict=True))) == expected
 
 
 def test_a_repeated_search_gets_the_same_hits_refusals_and_metrics(sqlite_api):

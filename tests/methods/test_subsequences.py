@@ -24,9 +24,13 @@ SIGNALS = {
 }
 
 
+def recording(channels):
+    return Recording({}).with_piece(0, channels)
+
+
 def found(values, pattern, by_shape=True, k=12):
     search = Search(Pattern.of(pattern[None], by_shape), ("",), k, np.inf, None, None)
-    return find([Recording.of([Channel("", row)]) for row in np.atleast_2d(values)], search)
+    return find([recording([Channel("", row)]) for row in np.atleast_2d(values)], search)
 
 
 @pytest.mark.parametrize("signal", SIGNALS)
@@ -71,7 +75,7 @@ def test_a_search_that_bounds_cannot_shorten_is_refused_unless_it_matches_exactl
 
 def test_a_pause_is_a_gap_even_among_repeated_times():
     times = np.arange(10**6) // 100 + 3600.0 * (np.arange(10**6) >= 500)
-    assert Recording.of([Channel("", times, times)]).breaks("", None).tolist() == [500]
+    assert recording([Channel("", times, times)]).breaks("", None).tolist() == [500]
 
 
 def test_recordings_on_one_tape_or_on_several_give_the_same_matches(monkeypatch):
@@ -85,12 +89,12 @@ def test_recordings_on_one_tape_or_on_several_give_the_same_matches(monkeypatch)
 
 def test_short_channels_take_no_room_beside_a_long_one():
     short = [Channel(str(n), WALK[:10]) for n in range(10)]
-    assert Recording.of([Channel("long", WALK), *short]).nbytes < 1.2 * WALK.nbytes
+    assert recording([Channel("long", WALK), *short]).nbytes < 1.2 * WALK.nbytes
 
 
 def test_a_pause_beyond_the_shortest_channel_does_not_reach_into_the_next_recording():
     times = STEPS[:20] + 100.0 * (STEPS[:20] >= 15)
-    uneven = Recording.of([Channel("x", WALK[:20], times), Channel("y", WALK[:10], times[:10])])
-    following = Recording.of([Channel(name, NOISE[:10]) for name in "xy"])
+    uneven = recording([Channel("x", WALK[:20], times), Channel("y", WALK[:10], times[:10])])
+    following = recording([Channel(name, NOISE[:10]) for name in "xy"])
     search = Search(Pattern.of(np.tile(NOISE[:10], (2, 1)), True), ("x", "y"), 1, 1e-6, None, None)
     assert [match.position for match in find([uneven, following], search)] == [1]

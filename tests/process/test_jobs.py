@@ -89,7 +89,7 @@ def test_a_cancelled_build_is_never_swapped_in(local, monkeypatch):
     collection = local.collection(records(walks(30)), preset="plain")
     generation = collection.describe()["generation"]
     started, resume = hold(monkeypatch, building, "build_graph")
-    job = collection.call("POST", "/jobs", {"kind": "build"}, status=202)
+    job = collection.start("build")
     assert started.wait(60)
     running = local.call("GET", f"/jobs/{job['id']}")
     assert (running["state"], 0 < running["progress"] < 1) == ("running", True)

@@ -31,6 +31,9 @@ class Query(Signal):
             self.check_signal()
         return self
 
+    def points(self) -> int:
+        return len(self.values or ()) + sum(len(channel.values) for channel in self.channels or ())
+
     def subject(self) -> Series | str:
         return self.id or self.series()
 

@@ -22,10 +22,6 @@ class Recording:
     _usual_breaks: dict[str, Ints] = field(default_factory=dict)
     _in_step: dict[tuple[str, ...], bool] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, channels: Iterable[Channel]) -> Self:
-        return cls({}).with_piece(0, channels)
-
     def with_piece(self, offset: int, channels: Iterable[Channel]) -> Self:
         """Shares its buffers while they have room, which changes nothing that was known before."""
         grown = dict(self.channels)
