@@ -44,7 +44,8 @@ class Replica:
         self.lock = ReaderWriterLock()
         self.version = 0
         cells, context = unnested("cells", graph), unnested("context", graph)
-        capacity = len(cells["assignment"]) * 9 // 8 if cells else 1024
+        # Searches wait while a full buffer is copied, and unused room takes no memory.
+        capacity = 2 * len(cells["assignment"]) if cells else 1024
         self.vectors = Vectors(frame, Cells(**cells) if cells else None, dtype, capacity)
         self.context = Context(**context) if context else None
         self.attributes = Attributes()

@@ -185,10 +185,14 @@ class Embedder:
         return columns
 
 
+def computes_nothing(views: Sequence[View]) -> bool:
+    return len(views) == 1 and isinstance(views[0], Raw | Vector)
+
+
 def _blocks(recipe: Recipe, grid: Grid) -> list[Block]:
     """With several channels, the last block has a part for each."""
     views, every = recipe.views, list(range(len(recipe.views)))
-    if len(views) == 1 and isinstance(views[0], Raw | Vector):
+    if computes_nothing(views):
         return []
     signal = [n for n in every if not isinstance(views[n], Vector)]
     several = len(grid.channels) > 1 and bool(signal)

@@ -7,8 +7,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.methods.arrays import Floats
+from app.methods.embedder import computes_nothing
 from app.methods.intake import Intake
 from app.methods.parallel import slices
+from app.methods.presets import Config
 from app.service.attempt import Attempt
 from app.service.engine import Engine
 from app.service.fits import Fit, Sample, first_generation, recipe_of, sample_records
@@ -20,12 +22,19 @@ from app.store.jobs import Job
 
 # Series per job. Several workers share a large write, and a failure repeats little.
 BATCH = 1024
+# With no view to compute, a job's own transactions would cost as much as that many short series.
+QUICK_BATCH, QUICK_BYTES = 8192, 8 << 20
 # The vectors that are already computed, by the digest of their series.
 Known = dict[int, Floats]
 
 
-def queue_embedding(connection: Connection, collection: Collection, keys: range) -> None:
-    for part in slices(len(keys), BATCH):
+def queue_embedding(
+    connection: Connection, collection: Collection, keys: range, largest: int
+) -> None:
+    """`largest` is the size of the largest series, in bytes."""
+    quick = len(keys) > BATCH and computes_nothing(Config(**collection.config).views)
+    size = max(BATCH, min(QUICK_BATCH, QUICK_BYTES // largest)) if quick else BATCH
+    for part in slices(len(keys), size):
         batch = keys[part]
         jobs.add(connection, collection.id, EMBED, {"start": batch.start, "stop": batch.stop})
 

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 # A generation of up to this many series loads so quickly that a search just waits for it.
 QUICK_LOAD = 20_000
 # A writer that went on would slow the replica's update. But a long search may be holding it up.
-KEEPING_UP_SECONDS = 0.25
+KEEPING_UP_SECONDS = 0.1
 
 
 class Loaded(NamedTuple):
@@ -53,7 +53,7 @@ class Replicas:
         self._database, self._fits = database, fits
         self._slots: dict[int, _Slot] = {}
         self._loader = ThreadPoolExecutor(1, thread_name_prefix="loader")
-        self._keeper = ThreadPoolExecutor(1, thread_name_prefix="keeper")
+        self._keeper = ThreadPoolExecutor(thread_name_prefix="keeper")
 
     def current(self, collection: Collection) -> Loaded | None:
         """A replica that has all of `collection`'s writes, or None if nothing is searchable."""
@@ -86,9 +86,9 @@ class Replicas:
 
     def keep_up(self, collection_id: int) -> None:
         """Takes in the latest writes if a replica is loaded, so that no search has to."""
-        slot = self._slots.get(collection_id)
-        if slot and slot.loaded and (slot.keeping_up is None or slot.keeping_up.done()):
-            slot.keeping_up = self._keeper.submit(self._catch_up, slot, collection_id, True)
+        if (slot := self._slots.get(collection_id)) and slot.loaded:
+            if slot.keeping_up is None or slot.keeping_up.done():
+                slot.keeping_up = self._keeper.submit(self._catch_up, slot, collection_id, True)
             wait([slot.keeping_up], KEEPING_UP_SECONDS)
 
     def recordings(self, collection_id: int) -> RecordingCache:

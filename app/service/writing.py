@@ -82,7 +82,7 @@ def store(connection: Connection, collection: Collection, batch: Sequence[Draft]
     if collection.normalize is None:
         preset = collection.config["preset"]
         collection.normalize = default_normalize(preset, collection.channels) or "series"
-    queue_embedding(connection, collection, keys)
+    queue_embedding(connection, collection, keys, max((len(d.data) for d in batch), default=1))
     return Stored(len(stored), [*keys, *(r.key for r in kept.values() if r.state == State.PENDING)])
 
 

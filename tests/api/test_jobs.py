@@ -14,7 +14,7 @@ def test_a_build_is_started_and_followed(api):
 
 
 def test_a_large_write_is_split_into_jobs_that_are_listed_by_page(api):
-    collection = api.collection(records(walks(3000, 4)), preset="plain")
+    collection = api.collection(records(walks(3000, 4)), views=[{"kind": "dft"}], preset="plain")
     everything = collection.jobs()
     assert [job["kind"] for job in everything].count("embed") == 3
     assert collection.jobs(state="failed") == []
