@@ -64,7 +64,7 @@ def embed(attempt: Attempt) -> None:
                 collection.build_error = None
                 attempt.succeed(connection)
                 break
-    engine.replicas.keep_up(attempt.collection_id)
+    engine.replicas.take_in_writes(attempt.collection_id)
 
 
 def give_up(connection: Connection, collection: Collection, job: Job, split: bool) -> None:

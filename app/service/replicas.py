@@ -84,8 +84,8 @@ class Replicas:
         finally:
             slot.refreshing.release()
 
-    def keep_up(self, collection_id: int) -> None:
-        """Takes in the latest writes if a replica is loaded, so that no search has to."""
+    def take_in_writes(self, collection_id: int) -> None:
+        """If a replica is loaded, so that no search has to."""
         if (slot := self._slots.get(collection_id)) and slot.loaded:
             if slot.keeping_up is None or slot.keeping_up.done():
                 slot.keeping_up = self._keeper.submit(self._catch_up, slot, collection_id, True)

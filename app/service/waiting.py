@@ -36,7 +36,7 @@ def until_searchable(engine: Engine, collection_id: int, keys: Sequence[int]) ->
             f"them {failed[0].id!r}. Send them again to retry. {failed[0].error}"
         )
         raise Unavailable("embedding_failed", detail, series=failed[0].id)
-    engine.replicas.keep_up(collection_id)
+    engine.replicas.take_in_writes(collection_id)
     return not pending
 
 
