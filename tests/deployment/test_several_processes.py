@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import redis
 
+from app.service.embedding import QUICK_BATCH
 from tests.support.client import eventually, ids
 from tests.support.data import records, walks
 from tests.support.processes import Server, Worker, tampered
@@ -68,8 +69,8 @@ def test_workers_embed_one_write_side_by_side(tmp_path, deployed):
         Worker(tmp_path, command, **deployed),
         Server(tmp_path, RHYME_WAIT_SECONDS=60, **deployed) as server,
     ):
-        collection = server.api.collection(preset="plain", views=[{"kind": "dft"}])
-        assert collection.upsert(records(walks(2048, 8)))["searchable"]
+        collection = server.api.collection(preset="plain")
+        assert collection.upsert(records(walks(QUICK_BATCH + 1000, 8)))["searchable"]
 
 
 def test_redis_carries_job_ids_and_a_worker_stops_cleanly(tmp_path, deployed):
