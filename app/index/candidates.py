@@ -103,16 +103,16 @@ class CandidateIndex:
             bits = among.bits
             selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             options.sel = selector
-        squares = np.empty((len(placed), count), np.float32)
-        rows = np.empty(squares.shape, np.int64)
         if self._cells is None:
-            self._index.search(placed, count, params=options, D=squares, I=rows)
-            return squares, rows
+            found: tuple[Floats, Ints] = self._index.search(placed, count, params=options)
+            return found
         if among.cell_sizes is None:
             others = self._cell_of_row.array[np.flatnonzero(~among.mask)]
             sizes = self._sizes - np.bincount(others, minlength=len(self._sizes))
             among.cell_sizes = counted(sizes, len(self._cells.assignment))
         cells = self._cells.opened(placed, wanted, among.cell_sizes, effort=effort)
+        squares = np.empty((len(placed), count), np.float32)
+        rows = np.empty(squares.shape, np.int64)
         # FAISS's Python form of this call takes no options. The distances to cells go unused.
         options.nprobe, unused = cells.shape[1], np.zeros(cells.shape, np.float32)
         queries, *arrays = map(faiss.swig_ptr, (placed, cells, unused, squares, rows))

@@ -140,7 +140,7 @@ class Classify(FilteredAnalysis):
     def _terms(self) -> list[Term]:
         """The terms of the classifier's metric that compare the series themselves."""
         metric = self.classifier.metric if isinstance(self.classifier, Knn) else None
-        return [term for term in (metric.terms() if metric else ()) if term.form != "vector"]
+        return metric.series_terms() if metric else []
 
     def _check_labels(self, records: Sequence[Record]) -> list[Record]:
         labelled = [record for record in records if record.own_label is not None]

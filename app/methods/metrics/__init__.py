@@ -27,9 +27,12 @@ class Metric(Spec):
     def terms(self) -> list[Term]:
         """The distance is their weighted sum."""
 
+    def series_terms(self) -> list[Term]:
+        """Those that compare the series themselves. Empty if it compares vectors."""
+        return [term for term in self.terms() if term.form != "vector"]
+
     def series_forms(self) -> list[Form]:
-        """For each term, the form of the series that it compares. Empty if it compares vectors."""
-        return [term.form for term in self.terms() if term.form != "vector"]
+        return [term.form for term in self.series_terms()]
 
 
 class Pointwise(Metric):
